@@ -18,6 +18,7 @@ mod conventions;
 mod environment;
 mod error;
 mod header;
+pub mod isa;
 mod profile;
 mod program;
 mod reflection;
