@@ -20,6 +20,7 @@ mod error;
 mod header;
 pub mod isa;
 mod profile;
+mod profiles;
 mod program;
 mod reflection;
 mod stage;

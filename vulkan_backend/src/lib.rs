@@ -1,1 +1,2 @@
 //! The Vulkan back end of Heaviside.
+pub mod device;

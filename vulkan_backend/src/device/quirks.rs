@@ -1,0 +1,177 @@
+//! The table from driver and version to symptom.
+
+use std::ops::Range;
+
+use ash::vk::DriverId as Id;
+
+use super::properties::NvidiaGeneration;
+use super::{Description, DeviceError, Properties};
+
+macro_rules! quirks {
+    ($($part:ident: [$($field:ident),+],)+) => {
+        impl Description {
+            /// The names that [`Self::set_quirk`] knows: the fields of both kinds of quirks.
+            pub const QUIRK_NAMES: &[&str] = &[$($(stringify!($field)),+),+];
+
+            fn quirk(&mut self, name: &str) -> Option<&mut bool> {
+                match name {
+                    $($(stringify!($field) => Some(&mut self.$part.$field),)+)+
+                    _ => None,
+                }
+            }
+        }
+    };
+}
+
+quirks! {
+    quirks: [
+        splits_multiply_add, wrong_float_clamp, wrong_double_round_even, wrong_float16, wrong_float16_controls,
+        unchecked_uniform_reads, wrong_shifted_add, wrong_early_demote, gather_rounds_down, unstable_front_facing,
+        wrong_subgroup_shuffle, no_aliased_descriptors
+    ],
+    backend_quirks: [
+        broken_push_descriptors, broken_dynamic_state, broken_dynamic_state2, broken_dynamic_vertex_input,
+        broken_dynamic_blend, broken_float_controls, broken_int64, broken_workgroup_layout,
+        broken_batched_sampler_writes, broken_update_templates, broken_parallel_pipelines
+    ],
+}
+
+impl Description {
+    /// Overrides the table's word on one quirk.
+    pub fn set_quirk(&mut self, name: &str, present: bool) -> Result<(), DeviceError> {
+        *self.quirk(name).ok_or_else(|| DeviceError::UnknownQuirk(name.to_owned()))? = present;
+        Ok(())
+    }
+}
+
+/// A report that some drivers have a quirk.
+#[derive(Clone, Debug)]
+pub struct QuirkReport {
+    /// The quirk: one of [`Description::QUIRK_NAMES`].
+    pub quirk: &'static str,
+    /// The drivers that have it.
+    pub drivers: &'static [Id],
+    /// Who found it.
+    pub source: &'static str,
+    versions: Range<Version>,
+    devices: fn(&Properties) -> bool,
+}
+
+type Version = [u32; 3];
+
+const fn report(quirk: &'static str, drivers: &'static [Id], source: &'static str) -> QuirkReport {
+    QuirkReport { quirk, drivers, source, versions: [0; 3]..[u32::MAX; 3], devices: |_| true }
+}
+
+impl QuirkReport {
+    const fn versions(self, versions: Range<Version>) -> Self {
+        Self { versions, ..self }
+    }
+
+    const fn only(self, devices: fn(&Properties) -> bool) -> Self {
+        Self { devices, ..self }
+    }
+
+    /// The reports that concern a device.
+    pub fn matching(device: &Properties) -> impl Iterator<Item = &'static Self> {
+        let (driver, version) = (driver(device), device.unpacked_driver_version());
+        let concerns = move |report: &&Self| {
+            report.drivers.contains(&driver) && report.versions.contains(&version) && (report.devices)(device)
+        };
+        REPORTS.iter().filter(concerns)
+    }
+}
+
+/// Old phone drivers don't name themselves, and they are the ones with the most quirks.
+fn driver(device: &Properties) -> Id {
+    match (device.driver_id.as_raw(), device.vendor_id) {
+        (0, 0x5143) => Id::QUALCOMM_PROPRIETARY,
+        (0, 0x13b5) => Id::ARM_PROPRIETARY,
+        _ => device.driver_id,
+    }
+}
+
+impl Properties {
+    /// The driver's major, minor and patch version.
+    pub fn unpacked_driver_version(&self) -> [u32; 3] {
+        let packed = self.driver_version;
+        match self.driver_id {
+            Id::NVIDIA_PROPRIETARY => [packed >> 22, packed >> 14 & 0xff, packed >> 6 & 0xff],
+            Id::INTEL_PROPRIETARY_WINDOWS => [packed >> 14, packed & 0x3fff, 0],
+            // Qualcomm's major version is 512, so the bits that Vulkan calls the variant count too.
+            _ => [packed >> 22, packed >> 12 & 0x3ff, packed & 0xfff],
+        }
+    }
+}
+
+const NVIDIA: &[Id] = &[Id::NVIDIA_PROPRIETARY];
+const AMD: &[Id] = &[Id::AMD_PROPRIETARY, Id::AMD_OPEN_SOURCE];
+const RADV: &[Id] = &[Id::MESA_RADV];
+const INTEL_WINDOWS: &[Id] = &[Id::INTEL_PROPRIETARY_WINDOWS];
+const ANV: &[Id] = &[Id::INTEL_OPEN_SOURCE_MESA];
+const QUALCOMM: &[Id] = &[Id::QUALCOMM_PROPRIETARY];
+const ARM: &[Id] = &[Id::ARM_PROPRIETARY];
+const SAMSUNG: &[Id] = &[Id::SAMSUNG_PROPRIETARY];
+const LAVAPIPE: &[Id] = &[Id::MESA_LLVMPIPE];
+const SWIFTSHADER: &[Id] = &[Id::GOOGLE_SWIFTSHADER];
+
+fn before_turing(device: &Properties) -> bool {
+    device.generation == NvidiaGeneration::BeforeTuring
+}
+
+#[rustfmt::skip]
+static REPORTS: &[QuirkReport] = &[
+    report("splits_multiply_add", LAVAPIPE, "the `fused` cases"),
+    report("splits_multiply_add", SWIFTSHADER, "the `fused` cases"),
+    // Only without AVX-512, but the workaround is exact and the processor isn't the driver's to report.
+    report("wrong_double_round_even", LAVAPIPE, "the cases that round a double"),
+
+    report("wrong_float16_controls", NVIDIA, "yuzu"),
+    report("wrong_float16", NVIDIA, "yuzu, Eden").only(|device| device.generation == NvidiaGeneration::AmpereOrLater),
+    report("unchecked_uniform_reads", NVIDIA, "yuzu").only(before_turing),
+    report("wrong_shifted_add", NVIDIA, "yuzu"),
+    report("broken_push_descriptors", NVIDIA, "yuzu, Ryujinx").only(before_turing),
+
+    report("wrong_early_demote", AMD, "yuzu"),
+    report("wrong_early_demote", SAMSUNG, "yuzu"),
+    report("wrong_float16", AMD, "Eden"),
+    report("gather_rounds_down", AMD, "yuzu pull 10030, Ryujinx"),
+    report("gather_rounds_down", RADV, "yuzu pull 10030"),
+    report("broken_dynamic_blend", AMD, "yuzu"),
+    report("broken_dynamic_blend", RADV, "yuzu"),
+    report("broken_dynamic_state", RADV, "yuzu").versions([0; 3]..[21, 2, 0]),
+    report("broken_dynamic_state2", RADV, "yuzu").versions([0; 3]..[22, 3, 1]),
+    report("broken_dynamic_vertex_input", RADV, "yuzu").only(|device| device.name.to_lowercase().contains("navi2")),
+
+    report("gather_rounds_down", INTEL_WINDOWS, "yuzu pull 10030, Ryujinx"),
+    report("gather_rounds_down", ANV, "yuzu pull 10030"),
+    report("wrong_float_clamp", INTEL_WINDOWS, "yuzu"),
+    report("wrong_float16", INTEL_WINDOWS, "yuzu"),
+    report("unstable_front_facing", INTEL_WINDOWS, "Ryujinx"),
+    report("broken_dynamic_vertex_input", INTEL_WINDOWS, "yuzu"),
+    report("broken_push_descriptors", INTEL_WINDOWS, "Ryujinx").only(|device| device.name.contains("Arc")),
+    report("broken_push_descriptors", ANV, "yuzu").versions([22, 3, 0]..[23, 2, 0]),
+
+    report("no_aliased_descriptors", QUALCOMM, "yuzu, Eden"),
+    report("wrong_subgroup_shuffle", QUALCOMM, "Strato"),
+    report("broken_float_controls", QUALCOMM, "Eden"),
+    report("broken_int64", QUALCOMM, "Eden"),
+    report("broken_workgroup_layout", QUALCOMM, "Eden"),
+    report("broken_push_descriptors", QUALCOMM, "Strato, yuzu"),
+    report("broken_batched_sampler_writes", QUALCOMM, "Strato"),
+    report("broken_update_templates", QUALCOMM, "Ryujinx").only(|_| cfg!(windows)),
+    report("broken_parallel_pipelines", QUALCOMM, "Strato").versions([512, 615, 0]..[512, 615, 513]),
+    report("broken_dynamic_state", QUALCOMM, "yuzu"),
+    report("broken_dynamic_state2", QUALCOMM, "yuzu").versions([512, 676, 0]..[512, 680, 0]),
+    report("broken_dynamic_vertex_input", QUALCOMM, "yuzu"),
+    report("broken_dynamic_state", ARM, "Strato").versions([0; 3]..[42, 0, 0]),
+];
+
+/// Marks the quirks that the table gives `device`.
+pub(super) fn apply(device: &Properties, description: &mut Description) {
+    for report in QuirkReport::matching(device) {
+        if let Some(quirk) = description.quirk(report.quirk) {
+            *quirk = true;
+        }
+    }
+}
