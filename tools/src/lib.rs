@@ -1,1 +1,21 @@
 //! The parts of the `heaviside` command.
+
+pub mod device;
+pub mod profile;
+pub mod suite;
+
+/// How a command ended, if it could do its work at all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// Nothing failed: exit status 0.
+    Success,
+    /// Some input or case failed: exit status 1.
+    Failure,
+}
+
+impl Outcome {
+    /// The outcome of a run in which `failed` things failed.
+    pub fn of(failed: usize) -> Self {
+        if failed == 0 { Self::Success } else { Self::Failure }
+    }
+}

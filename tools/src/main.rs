@@ -1,3 +1,49 @@
 //! The `heaviside` command.
 
-fn main() {}
+use std::io;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser};
+use heaviside_tools::{Outcome, device};
+
+/// Translates, runs and times Nintendo Switch shaders
+///
+/// The exit status is 0 when nothing failed, 1 when something did, and 2 for a wrong call.
+#[derive(Parser)]
+#[command(name = "heaviside", version)]
+enum Command {
+    /// Print the Vulkan device's traits and quirks
+    Device(device::Args),
+    /// Print a script that completes this command in a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+fn run(command: Command) -> Result<Outcome> {
+    match command {
+        Command::Device(args) => device::run(&args),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), "heaviside", &mut script);
+            io::Write::write_all(&mut io::stdout(), &script)?;
+            Ok(Outcome::Success)
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    match run(Command::parse()) {
+        Ok(Outcome::Success) => ExitCode::SUCCESS,
+        Ok(Outcome::Failure) => ExitCode::FAILURE,
+        Err(error) => {
+            // A reader such as `head` has seen enough.
+            if error.downcast_ref::<io::Error>().is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe) {
+                eprintln!("error: {error:#}");
+            }
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,40 @@
+//! The `--profile` argument.
+
+use std::fs::File;
+use std::io::{BufReader, ErrorKind};
+
+use heaviside_recompiler::Profile;
+use heaviside_vulkan::device::Description;
+
+/// A device to translate for.
+#[derive(Clone, Copy, Debug, Default, clap::Args, serde::Serialize, serde::Deserialize)]
+pub struct ProfileArg {
+    /// A file from `heaviside device --json`, or one of nvidia, amd, radv, intel, moltenvk, adreno, mali, minimal
+    #[arg(long = "profile", value_name = "P", value_parser = parse)]
+    pub description: Option<Description>,
+}
+
+impl ProfileArg {
+    /// The profile for a command that has no device: `nvidia`, unless another was given.
+    pub fn without_device(&self) -> Profile {
+        self.description.or_else(|| Description::builtin("nvidia")).unwrap_or_default().profile()
+    }
+}
+
+/// Reads a built-in name, or else the JSON file at that path.
+pub fn parse(argument: &str) -> Result<Description, String> {
+    if let Some(description) = Description::builtin(argument) {
+        return Ok(description);
+    }
+    let file = File::open(argument).map_err(|error| match error.kind() {
+        ErrorKind::NotFound => format!("it is neither a file nor one of {}", Profile::BUILTIN_NAMES.join(", ")),
+        _ => error.to_string(),
+    })?;
+    let description: Description =
+        serde_json::from_reader(BufReader::new(file)).map_err(|error| format!("it is not a profile: {error}"))?;
+    let alignment = description.traits.limits.storage_alignment;
+    if !alignment.is_power_of_two() {
+        return Err(format!("its storage_alignment, {alignment}, is not a power of two"));
+    }
+    Ok(description)
+}

@@ -1,0 +1,151 @@
+//! What translating a case's programs takes.
+
+use heaviside_recompiler::{
+    AttributeType, Bindings, CompareOp, CompiledStage, Compiler, ConstantAddress, Conventions, Environment,
+    InputTopology, Profile, Program, Result, ShaderState, SliceEnvironment, Stage, StageInput, TextureFacts,
+};
+
+use super::{Case, Draw, Step, Texture, Topology};
+
+/// The bits of a handle that index the texture pool.
+const TEXTURE_ID: u32 = (1 << 20) - 1;
+
+impl Case {
+    /// The habits of the driver that goes with the case's compiler.
+    pub fn conventions(&self, stage: Stage) -> Conventions {
+        let conventions = match self.compiler.as_str() {
+            "uam" => Conventions::deko3d(stage),
+            "nak" => Conventions::mesa(),
+            _ => Conventions::default(),
+        };
+        Conventions { texture_slot: self.texture_cbuf, ..conventions }
+    }
+
+    /// The state that reaches the SPIR-V during `draw`, or during a dispatch.
+    pub fn shader_state(&self, draw: Option<&Draw>) -> ShaderState {
+        let colors = self.target.as_ref().map_or(&[][..], |target| &target.colors);
+        let attribute = |location| draw?.attributes.iter().find(|it| usize::from(it.location) == location);
+        ShaderState {
+            attributes: std::array::from_fn(|location| {
+                attribute(location).map_or(AttributeType::Disabled, |it| it.format.attribute_type())
+            }),
+            topology: draw.map(|draw| draw.topology.input()).unwrap_or_default(),
+            tessellation: self.state.tess.unwrap_or_default(),
+            depth_mode: self.state.depth_mode,
+            fixed_point_size: self.state.point_size.is_some(),
+            clip_distances: self.state.clip_distances,
+            y_negate: self.state.y_negate,
+            early_z: self.state.early_z,
+            alpha_test: self.state.alpha_test.map_or(CompareOp::Always, |test| test.op),
+            targets: std::array::from_fn(|index| colors.get(index).map(|format| format.components())),
+            launch: self.programs.get(&Stage::Compute).map(|program| program.launch()).unwrap_or_default(),
+            ..ShaderState::default()
+        }
+    }
+
+    /// The guest's state as of the first draw or dispatch.
+    pub fn first_pipeline(&self) -> FirstPipeline<'_> {
+        let mut constant_buffers = [[&[][..]; ConstantAddress::SLOTS]; Stage::ALL.len()];
+        let mut draw = None;
+        for step in &self.steps {
+            match step {
+                Step::Cbuf { stage, index, data } => {
+                    if let Some(slot) = constant_buffers[stage.host() as usize].get_mut(usize::from(*index)) {
+                        *slot = data;
+                    }
+                }
+                Step::Draw(first) => {
+                    draw = Some(first);
+                    break;
+                }
+                Step::Dispatch { .. } => break,
+                _ => {}
+            }
+        }
+        let mut textures: Vec<_> = self.textures.iter().map(|texture| (texture.id, texture.facts())).collect();
+        textures.sort_by_key(|&(id, _)| id);
+        let conventions = Stage::ALL.map(|stage| self.conventions(stage));
+        FirstPipeline { case: self, draw, state: self.shader_state(draw), constant_buffers, conventions, textures }
+    }
+}
+
+impl Texture {
+    /// What its descriptor would say.
+    pub fn facts(&self) -> TextureFacts {
+        TextureFacts {
+            shape: Some(self.shape),
+            components: self.format.components(),
+            format: self.format.storage(),
+            ..TextureFacts::default()
+        }
+    }
+}
+
+impl Topology {
+    fn input(self) -> InputTopology {
+        match self {
+            Self::Points => InputTopology::Points,
+            Self::Lines | Self::LineStrip => InputTopology::Lines,
+            Self::Triangles | Self::TriangleStrip | Self::TriangleFan => InputTopology::Triangles,
+            Self::LinesAdjacency | Self::LineStripAdjacency => InputTopology::LinesAdjacency,
+            Self::TrianglesAdjacency | Self::TriangleStripAdjacency => InputTopology::TrianglesAdjacency,
+            Self::Patches => InputTopology::Patches,
+        }
+    }
+}
+
+/// The pipeline of a case's first draw or dispatch.
+#[derive(Clone, Debug)]
+pub struct FirstPipeline<'a> {
+    /// The case.
+    pub case: &'a Case,
+    /// The first draw; `None` for a compute case.
+    pub draw: Option<&'a Draw>,
+    /// The state that reaches the SPIR-V.
+    pub state: ShaderState,
+    constant_buffers: [[&'a [u8]; ConstantAddress::SLOTS]; Stage::ALL.len()],
+    conventions: [Conventions; Stage::ALL.len()],
+    /// By pool index, sorted.
+    textures: Vec<(u32, TextureFacts)>,
+}
+
+impl FirstPipeline<'_> {
+    /// The stages that have a program, in pipeline order.
+    pub fn stages(&self) -> impl Iterator<Item = Stage> {
+        self.case.programs.keys().copied()
+    }
+
+    /// What parsing `stage` reads. A stage without a program has no code.
+    pub fn environment(&self, stage: Stage) -> SliceEnvironment<'_> {
+        SliceEnvironment {
+            code: self.case.programs.get(&stage).map_or(&[], |program| &program.code),
+            constant_buffers: &self.constant_buffers[stage.host() as usize],
+            conventions: self.conventions[stage as usize],
+            start_offset: 0,
+        }
+    }
+
+    /// The facts for each of the program's textures.
+    pub fn texture_facts(&self, program: &Program) -> Vec<TextureFacts> {
+        let mut environment = self.environment(program.stage());
+        let facts = program.textures().iter().map(|texture| {
+            (0..texture.handle.count.max(1)).find_map(|element| {
+                let handle = texture.handle.resolve(element, |word| environment.constant(word).unwrap_or(0));
+                let index = self.textures.binary_search_by_key(&(handle & TEXTURE_ID), |&(id, _)| id).ok()?;
+                Some(self.textures[index].1)
+            })
+        });
+        facts.map(Option::unwrap_or_default).collect()
+    }
+
+    /// Goes from the machine code to the SPIR-V and reflection of all stages, with one descriptor set.
+    pub fn translate(&self, compiler: &mut Compiler, profile: &Profile) -> Result<Vec<CompiledStage>> {
+        let mut parsed = Vec::with_capacity(self.case.programs.len());
+        for stage in self.stages() {
+            let program = compiler.parse(stage, &mut self.environment(stage))?;
+            parsed.push((self.texture_facts(&program), program));
+        }
+        let inputs: Vec<_> = parsed.iter().map(|(textures, program)| StageInput { program, textures }).collect();
+        compiler.compile(&inputs, &self.state, profile, &mut Bindings::single_set())
+    }
+}
