@@ -3,13 +3,18 @@
 mod decode;
 mod encoding;
 mod field;
+mod header_fields;
+mod infer;
 mod opcode;
 mod table;
+mod text;
 
 pub use decode::Instruction;
 pub(crate) use decode::{Source, instruction_address, next_address};
 pub(crate) use field::Field;
+pub use infer::{end_marker, infer_color_targets, infer_header, infer_launch, infer_stage};
 pub use opcode::{Opcode, Support};
+pub use text::{Assembly, AssemblyError, Line, Listing, assemble, disassemble};
 
 /// The register that reads 0 and drops what is written to it.
 pub(crate) const RZ: u32 = 255;

@@ -5,7 +5,7 @@ use super::Form::*;
 use super::Opcode::*;
 use super::*;
 
-const SIZES: Names = &["U8", "S8", "U16", "S16", "", "64", "128", "U.128"];
+const SIZES: Names = &["U8", "S8", "U16", "S16", "", "64", "128", "U128"];
 const LOAD_CACHE: Names = &["", "CG", "CI", "CV"];
 const STORE_CACHE: Names = &["", "CG", "CS", "WT"];
 const OPERATIONS: Names = &["ADD", "MIN", "MAX", "INC", "DEC", "AND", "OR", "XOR", "EXCH", "?", "SAFEADD"];
