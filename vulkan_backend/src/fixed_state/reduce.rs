@@ -1,0 +1,105 @@
+//! Where fixed-function state and shaders meet: what they read of it, and what they make pointless.
+
+use ash::vk;
+use heaviside_recompiler::{CompiledStage, ComponentType, InputTopology, ShaderState, Stage, Traits};
+
+use super::{DynamicStates, FixedState, TargetBlend, VertexAttribute, format};
+use crate::device::{Device, Feature};
+
+impl FixedState {
+    /// Sets the fields of `state` that follow from this: `attributes`, `targets`, `dual_source` and `topology`.
+    /// A topology of [`InputTopology::Quads`] stays while the host draws triangles. Tells whether any changed.
+    pub fn derive(&self, state: &mut ShaderState) -> bool {
+        use vk::PrimitiveTopology as Topology;
+        let derived = |state: &ShaderState| {
+            (state.attributes.map(|it| it as u8), state.targets, state.dual_source, state.topology)
+        };
+        let before = derived(state);
+        state.attributes = self.vertex_input.attributes.map(|attribute| format::attribute_type(attribute.format));
+        state.targets = self.targets.colors.map(format::component_type);
+        state.dual_source = self.blend.targets[0].reads_second_source();
+        state.topology = match self.assembly.topology {
+            Topology::POINT_LIST => InputTopology::Points,
+            Topology::LINE_LIST | Topology::LINE_STRIP => InputTopology::Lines,
+            Topology::LINE_LIST_WITH_ADJACENCY | Topology::LINE_STRIP_WITH_ADJACENCY => InputTopology::LinesAdjacency,
+            Topology::TRIANGLE_LIST_WITH_ADJACENCY | Topology::TRIANGLE_STRIP_WITH_ADJACENCY => {
+                InputTopology::TrianglesAdjacency
+            }
+            Topology::PATCH_LIST => InputTopology::Patches,
+            _ if state.topology == InputTopology::Quads => InputTopology::Quads,
+            _ => InputTopology::Triangles,
+        };
+        before != derived(state)
+    }
+
+    /// The state that a pipeline of `stages` is created with. Whatever cannot change a picture is reset, so that more
+    /// pipelines and libraries are equal.
+    pub(crate) fn reduced(mut self, stages: &[&CompiledStage], traits: &Traits, dynamic: DynamicStates) -> Self {
+        let reflection = |stage| stages.iter().find(|it| it.stage == stage).map(|it| &it.reflection);
+        let inputs = reflection(Stage::Vertex).map(|it| it.inputs).unwrap_or_default();
+        for (location, attribute) in (0..).zip(&mut self.vertex_input.attributes) {
+            if inputs.generic(location) == 0 {
+                *attribute = VertexAttribute::default();
+            } else if !traits.scaled_vertex_formats {
+                attribute.format = format::unscaled(attribute.format);
+            }
+        }
+        if self.assembly.topology != vk::PrimitiveTopology::PATCH_LIST {
+            self.assembly.patch_vertices = 3;
+        }
+
+        let depth_stencil = &mut self.depth_stencil;
+        let has_depth = self.targets.depth_format() != vk::Format::UNDEFINED;
+        depth_stencil.depth_bounds_test &= has_depth;
+        if !(depth_stencil.depth_test && has_depth) {
+            depth_stencil.disable_depth();
+        }
+        if !depth_stencil.stencil_test || self.targets.stencil_format() == vk::Format::UNDEFINED {
+            depth_stencil.disable_stencil();
+        }
+
+        let written = reflection(Stage::Fragment).map_or(0, |it| it.color_components);
+        for ((index, target), format) in (0..).zip(&mut self.blend.targets).zip(self.targets.colors) {
+            let components = format::component_type(format);
+            let mask = if components.is_some() { written >> (4 * index) } else { 0 };
+            let write_mask = target.write_mask & vk::ColorComponentFlags::from_raw(mask & 0xf);
+            let blends = target.enable && components == Some(ComponentType::Float);
+            *target = TargetBlend { write_mask, ..if blends { *target } else { TargetBlend::default() } };
+        }
+        if !self.blend.logic_op_enable && !dynamic.contains(DynamicStates::LOGIC_OP_ENABLE) {
+            self.blend.logic_op = vk::LogicOp::default();
+        }
+        self.mask_dynamic(dynamic);
+        self
+    }
+
+    /// Turns off what only refines a picture, where the device cannot do it.
+    pub(crate) fn fit_to(&mut self, device: &Device) {
+        use vk::PrimitiveTopology as Topology;
+        let Self { assembly, raster, multisample, .. } = self;
+        let restarts = [
+            Topology::LINE_STRIP,
+            Topology::TRIANGLE_STRIP,
+            Topology::TRIANGLE_FAN,
+            Topology::LINE_STRIP_WITH_ADJACENCY,
+            Topology::TRIANGLE_STRIP_WITH_ADJACENCY,
+        ];
+        assembly.primitive_restart &= restarts.contains(&assembly.topology)
+            || assembly.topology != Topology::PATCH_LIST && device.has(Feature::PrimitiveTopologyListRestart);
+        multisample.sample_shading &= device.has(Feature::SampleRateShading);
+        raster.provoking_vertex_last &= device.has(Feature::ProvokingVertexLast);
+        // Vulkan forbids smooth lines together with any of these.
+        let per_sample = multisample.sample_shading || multisample.alpha_to_coverage || multisample.alpha_to_one;
+        raster.smooth_lines &= device.has(Feature::SmoothLines) && !per_sample;
+        // Only triangles can be rasterised so on every device that has the extension.
+        let triangles = (Topology::TRIANGLE_LIST..=Topology::TRIANGLE_FAN).contains(&assembly.topology);
+        raster.conservative &= device.has(Feature::ConservativeRasterization) && triangles;
+    }
+}
+
+impl TargetBlend {
+    pub(crate) fn reads_second_source(&self) -> bool {
+        let factors = [self.color.source, self.color.destination, self.alpha.source, self.alpha.destination];
+        self.enable && factors.iter().any(|&factor| factor >= vk::BlendFactor::SRC1_COLOR)
+    }
+}
