@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use anyhow::{Result, bail};
 use ash::vk;
+use heaviside_recompiler::Profile;
 use heaviside_vulkan::device::{Description, Device, DeviceOptions, OwnedDevice, QuirkReport};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -34,6 +35,13 @@ impl DeviceArgs {
             device.device_mut().set_quirk(name, *present)?;
         }
         Ok(device)
+    }
+
+    /// The profile for a run that opens no device.
+    pub fn without_device(&self) -> Result<Profile> {
+        let mut description = self.profile.or_default();
+        self.quirks.iter().try_for_each(|(name, present)| description.set_quirk(name, *present))?;
+        Ok(description.profile())
     }
 }
 

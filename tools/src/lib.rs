@@ -1,8 +1,13 @@
 //! The parts of the `heaviside` command.
 
+pub mod bench;
 pub mod device;
+pub mod file_name;
 pub mod profile;
+pub mod progress;
+pub mod replay;
 pub mod suite;
+mod support;
 
 /// How a command ended, if it could do its work at all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

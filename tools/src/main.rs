@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
-use heaviside_tools::{Outcome, device};
+use heaviside_tools::{Outcome, bench, device, replay};
 
 /// Translates, runs and times Nintendo Switch shaders
 ///
@@ -13,6 +13,12 @@ use heaviside_tools::{Outcome, device};
 #[derive(Parser)]
 #[command(name = "heaviside", version)]
 enum Command {
+    /// Run cases on the Vulkan device, and check what they draw and store
+    Replay(replay::Args),
+    #[command(name = replay::WORKER_COMMAND, hide = true)]
+    ReplayWorker,
+    /// Time the translation of cases, and the driver's compiler
+    Bench(bench::Args),
     /// Print the Vulkan device's traits and quirks
     Device(device::Args),
     /// Print a script that completes this command in a shell
@@ -24,6 +30,10 @@ enum Command {
 
 fn run(command: Command) -> Result<Outcome> {
     match command {
+        Command::Replay(args) => replay::run(&args),
+        Command::ReplayWorker => replay::serve(),
+        // SAFETY: no thread has been started.
+        Command::Bench(args) => unsafe { bench::run(&args) },
         Command::Device(args) => device::run(&args),
         Command::Completions { shell } => {
             let mut script = Vec::new();

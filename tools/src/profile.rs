@@ -17,7 +17,11 @@ pub struct ProfileArg {
 impl ProfileArg {
     /// The profile for a command that has no device: `nvidia`, unless another was given.
     pub fn without_device(&self) -> Profile {
-        self.description.or_else(|| Description::builtin("nvidia")).unwrap_or_default().profile()
+        self.or_default().profile()
+    }
+
+    pub(crate) fn or_default(&self) -> Description {
+        self.description.or_else(|| Description::builtin("nvidia")).unwrap_or_default()
     }
 }
 

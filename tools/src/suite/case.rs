@@ -102,7 +102,7 @@ pub struct State {
     /// The winding of a front face.
     pub front_face: Winding,
     /// The vertices of a patch.
-    pub patch_vertices: u32,
+    pub patch_vertices: u8,
     /// The tessellator's mode.
     pub tess: Option<Tessellation>,
     /// The alpha test.
@@ -134,7 +134,7 @@ impl Default for State {
     }
 }
 
-/// A winding, as `VkFrontFace` defines it.
+/// A winding, defined and numbered as `VkFrontFace` is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Winding {
@@ -357,7 +357,7 @@ pub struct Attribute {
     /// Its format.
     pub format: Format,
     /// The bytes from one element to the next.
-    pub stride: u32,
+    pub stride: u16,
     /// The buffer.
     pub data: Bytes,
     /// Whether it advances with the instance rather than the vertex.

@@ -15,7 +15,7 @@ use serde::Deserialize;
 
 pub use case::*;
 pub use format::Format;
-pub use pipeline::FirstPipeline;
+pub use pipeline::{FirstPipeline, TEXTURE_ID_BITS, texture_id};
 
 /// The longest line. Real cases stay below a fiftieth of it.
 const MAX_CASE_BYTES: u64 = 256 << 20;
@@ -30,7 +30,8 @@ pub struct Entry {
 }
 
 impl Entry {
-    fn new(json: String) -> serde_json::Result<Self> {
+    /// Finds the name in a line of a suite.
+    pub fn new(json: String) -> serde_json::Result<Self> {
         #[derive(Deserialize)]
         struct Named {
             name: String,

@@ -1,14 +1,22 @@
 //! What translating a case's programs takes.
 
+use anyhow::{Context, ensure};
+use ash::vk;
+use heaviside::{FixedState, PoolSizes, Targets};
 use heaviside_recompiler::{
     AttributeType, Bindings, CompareOp, CompiledStage, Compiler, ConstantAddress, Conventions, Environment,
     InputTopology, Profile, Program, Result, ShaderState, SliceEnvironment, Stage, StageInput, TextureFacts,
 };
 
-use super::{Case, Draw, Step, Texture, Topology};
+use super::{Case, Draw, Step, Target, Texture, Topology};
 
-/// The bits of a handle that index the texture pool.
-const TEXTURE_ID: u32 = (1 << 20) - 1;
+/// The low bits of a handle that index the texture pool. The rest index the sampler pool.
+pub const TEXTURE_ID_BITS: u32 = 20;
+
+/// The texture that a handle names.
+pub fn texture_id(handle: u32) -> u32 {
+    handle & ((1 << TEXTURE_ID_BITS) - 1)
+}
 
 impl Case {
     /// The habits of the driver that goes with the case's compiler.
@@ -43,6 +51,38 @@ impl Case {
         }
     }
 
+    /// The rest of the state of `draw`. Its n-th attribute has vertex binding n.
+    pub fn fixed_state(&self, draw: &Draw) -> anyhow::Result<FixedState> {
+        let targets = self.target.as_ref().context("the case has no target")?.formats()?;
+        let mut fixed = FixedState { targets, ..FixedState::default() };
+        let input = &mut fixed.vertex_input;
+        ensure!(draw.attributes.len() <= input.bindings.len(), "there are too many attributes");
+        for (binding, attribute) in draw.attributes.iter().enumerate() {
+            let slot = input.attributes.get_mut(usize::from(attribute.location));
+            let slot = slot.with_context(|| format!("there is no attribute location {}", attribute.location))?;
+            (slot.format, slot.binding) = (attribute.format.vk, binding as u8);
+            input.bindings[binding].stride = attribute.stride;
+            input.bindings[binding].per_instance = attribute.per_instance;
+        }
+        fixed.assembly.topology = vk::PrimitiveTopology::from_raw(draw.topology as i32);
+        fixed.assembly.patch_vertices = self.state.patch_vertices;
+        fixed.raster.front_face = vk::FrontFace::from_raw(self.state.front_face as i32);
+        if let Some(op) = self.state.depth_test {
+            (fixed.depth_stencil.depth_test, fixed.depth_stencil.depth_write) = (true, true);
+            fixed.depth_stencil.depth_compare = vk::CompareOp::from_raw(op as i32);
+        }
+        Ok(fixed)
+    }
+
+    /// The sizes of pools that hold all of the case's textures and samplers.
+    pub fn pool_sizes(&self) -> PoolSizes {
+        let size = |last: Option<u32>| last.unwrap_or(0).saturating_add(1);
+        PoolSizes {
+            textures: size(self.textures.iter().map(|texture| texture.id).max()),
+            samplers: size(self.samplers.iter().map(|sampler| sampler.id).max()),
+        }
+    }
+
     /// The guest's state as of the first draw or dispatch.
     pub fn first_pipeline(&self) -> FirstPipeline<'_> {
         let mut constant_buffers = [[&[][..]; ConstantAddress::SLOTS]; Stage::ALL.len()];
@@ -66,6 +106,17 @@ impl Case {
         textures.sort_by_key(|&(id, _)| id);
         let conventions = Stage::ALL.map(|stage| self.conventions(stage));
         FirstPipeline { case: self, draw, state: self.shader_state(draw), constant_buffers, conventions, textures }
+    }
+}
+
+impl Target {
+    /// Its formats, as a pipeline takes them.
+    pub fn formats(&self) -> anyhow::Result<Targets> {
+        let mut targets = Targets::default();
+        ensure!(self.colors.len() <= targets.colors.len(), "there are too many colour attachments");
+        targets.colors.iter_mut().zip(&self.colors).for_each(|(slot, format)| *slot = format.vk);
+        targets.depth_stencil = self.depth.map_or(vk::Format::UNDEFINED, |format| format.vk);
+        Ok(targets)
     }
 }
 
@@ -131,7 +182,7 @@ impl FirstPipeline<'_> {
         let facts = program.textures().iter().map(|texture| {
             (0..texture.handle.count.max(1)).find_map(|element| {
                 let handle = texture.handle.resolve(element, |word| environment.constant(word).unwrap_or(0));
-                let index = self.textures.binary_search_by_key(&(handle & TEXTURE_ID), |&(id, _)| id).ok()?;
+                let index = self.textures.binary_search_by_key(&texture_id(handle), |&(id, _)| id).ok()?;
                 Some(self.textures[index].1)
             })
         });

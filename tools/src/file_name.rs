@@ -1,0 +1,33 @@
+//! Turns names from untrusted files into paths.
+
+use std::fmt::Write;
+use std::path::PathBuf;
+
+/// A path that stays within the folder that it is joined to, with one component for each part of `name` between
+/// slashes. Other names give other paths: whatever a file system may treat specially is written as `%XX`.
+pub fn relative_path(name: &str) -> PathBuf {
+    name.split('/').map(component).collect()
+}
+
+fn component(part: &str) -> String {
+    let mut text = String::new();
+    for (index, byte) in part.bytes().enumerate() {
+        if byte.is_ascii_alphanumeric() || b"_-+@,=".contains(&byte) || (byte == b'.' && index > 0) {
+            text.push(byte.into());
+        } else {
+            write!(text, "%{byte:02X}").ok();
+        }
+    }
+    if text.is_empty() { "%".to_owned() } else { text }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_cannot_leave_its_folder() {
+        assert_eq!(relative_path("isa/SEL/r.not_pt+x"), PathBuf::from("isa/SEL/r.not_pt+x"));
+        assert_eq!(relative_path("/../C:\\a b%"), PathBuf::from("%/%2E./C%3A%5Ca%20b%25"));
+    }
+}

@@ -1,0 +1,113 @@
+//! Shares out the cases, and reports their results in order.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::num::NonZero;
+use std::sync::mpsc::{self, Sender};
+use std::thread;
+use std::time::Duration;
+
+use anyhow::Result;
+use parking_lot::Mutex;
+
+use super::worker::Worker;
+use super::{Replayer, Report, Settings, Verdict};
+use crate::Outcome;
+use crate::progress::{JsonArg, progress_bar};
+use crate::suite::{Entry, Selection};
+
+/// The arguments of `heaviside replay`.
+#[derive(Clone, Debug, clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    settings: Settings,
+    #[command(flatten)]
+    json: JsonArg,
+    /// The worker processes [default: one for each core]. With 0, cases run in this process, as a debugger wants
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<usize>,
+    /// Fail a case that takes longer
+    #[arg(long, value_name = "SECONDS", default_value = "120")]
+    timeout: NonZero<u32>,
+}
+
+/// Replays the selected cases.
+pub fn run(args: &Args) -> Result<Outcome> {
+    let entries = args.selection.entries()?;
+    let mut json = args.json.create()?;
+    let bar = progress_bar(entries.len());
+    let mut counts = [0; 3];
+    let mut record = |report: Report| -> Result<()> {
+        counts[report.verdict as usize] += 1;
+        bar.inc(1);
+        if report.verdict != Verdict::Pass {
+            let word = if report.verdict == Verdict::Fail { "FAIL" } else { "unsupported" };
+            bar.suspend(|| {
+                writeln!(io::stdout(), "{word} {}: {}", report.name, report.detail.replace('\n', "\n    "))
+            })?;
+        }
+        json.write(&report)
+    };
+    match args.jobs.unwrap_or_else(|| thread::available_parallelism().map_or(1, NonZero::get)) {
+        0 => {
+            let mut replayer = Replayer::new(&args.settings)?;
+            entries.iter().try_for_each(|entry| record(replayer.run_entry(entry)))?;
+        }
+        jobs => run_in_workers(args, &entries, jobs, record)?,
+    }
+    bar.finish_and_clear();
+    let [passed, failed, unsupported] = counts;
+    writeln!(io::stdout(), "{passed} passed, {failed} failed, {unsupported} unsupported")?;
+    Ok(Outcome::of(failed))
+}
+
+fn run_in_workers(
+    args: &Args,
+    entries: &[Entry],
+    jobs: usize,
+    mut record: impl FnMut(Report) -> Result<()>,
+) -> Result<()> {
+    let queue = Mutex::new(entries.iter().enumerate());
+    thread::scope(|scope| {
+        let (sender, results) = mpsc::channel();
+        for sender in std::iter::repeat_n(sender, jobs.min(entries.len())) {
+            let queue = &queue;
+            scope.spawn(move || {
+                if let Err(error) = supervise(args, std::iter::from_fn(|| queue.lock().next()), &sender) {
+                    sender.send(Err(error)).ok();
+                }
+            });
+        }
+        let (mut early, mut next) = (BTreeMap::new(), 0);
+        for result in results {
+            early.extend([result?]);
+            while let Some(report) = early.remove(&next) {
+                record(report)?;
+                next += 1;
+            }
+        }
+        Ok(())
+    })
+}
+
+/// Feeds one worker, and replaces it each time that it dies.
+fn supervise<'a>(
+    args: &Args,
+    entries: impl Iterator<Item = (usize, &'a Entry)>,
+    results: &Sender<Result<(usize, Report)>>,
+) -> Result<()> {
+    let mut idle = None;
+    for (index, entry) in entries {
+        let start = || Worker::start(&args.settings, Duration::from_secs(args.timeout.get().into()));
+        let mut worker = idle.take().map_or_else(start, Ok)?;
+        let result = worker.run(entry);
+        idle = result.is_ok().then_some(worker);
+        let report = result.unwrap_or_else(|error| Report::failed(&entry.name, &error));
+        if results.send(Ok((index, report))).is_err() {
+            break;
+        }
+    }
+    Ok(())
+}

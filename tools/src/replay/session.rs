@@ -1,0 +1,216 @@
+//! Runs the steps of one case, as an emulator would.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use ash::vk;
+use heaviside::{ConstantBuffer, GraphicsContext, GuestProgram, Recorder, ShaderManager};
+use heaviside_recompiler::Stage;
+
+use super::attachments::Attachments;
+use super::gpu::{Gpu, Span};
+use super::guest::{CaseGuest, code_address};
+use super::image::Geometry;
+use super::{compare, pictures};
+use crate::suite::{Case, Draw, ExpectImage, Step};
+
+/// The scratch room past which the device is waited for, so that it can be used again.
+const SCRATCH_BUDGET: usize = 16 << 20;
+
+/// A copy of an image that a step expects something of, which is judged once the device has made it.
+struct Readback {
+    step: usize,
+    geometry: Geometry,
+    texels: Span,
+}
+
+pub struct Session<'a> {
+    guest: CaseGuest<'a>,
+    context: GraphicsContext,
+    recorder: Recorder,
+    attachments: Option<Attachments>,
+    readbacks: Vec<Readback>,
+    pictures: Option<&'a Path>,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(
+        gpu: &'a mut Gpu,
+        manager: &ShaderManager,
+        case: &'a Case,
+        exact_floats: bool,
+        pictures: Option<&'a Path>,
+    ) -> Result<Self> {
+        let attachments =
+            case.target.as_ref().map(|target| Attachments::new(gpu, target)).transpose().context("target")?;
+        let guest = CaseGuest::new(gpu, case)?;
+        let mut context = GraphicsContext::new(manager)?;
+        for &stage in case.programs.keys() {
+            context.bind_program(stage, Some(GuestProgram::new(code_address(stage), case.conventions(stage))));
+        }
+        *context.shader_state_mut() = case.shader_state(None);
+        context.shader_state_mut().exact_floats = exact_floats;
+        let constants = context.push_constants_mut();
+        constants.alpha_reference = case.state.alpha_test.map_or(0.0, |test| test.reference);
+        constants.point_size = case.state.point_size.unwrap_or(1.0);
+        Ok(Self { guest, recorder: context.recorder(), context, attachments, readbacks: Vec::new(), pictures })
+    }
+
+    /// Runs the steps up to the first that fails.
+    pub fn run(&mut self, render_pass: Option<vk::RenderPass>) -> Result<()> {
+        let case = self.guest.case;
+        let ran = (0..case.steps.len()).try_for_each(|index| {
+            let touches_memory = matches!(case.steps[index], Step::Memory { .. } | Step::ExpectMemory(_));
+            if touches_memory || self.guest.gpu.scratch_in_use() > SCRATCH_BUDGET {
+                self.catch_up()?;
+            }
+            self.step(index, render_pass).with_context(|| step_name(case, index))
+        });
+        // What is still to be judged comes from earlier steps than any that failed.
+        let verdict = self.catch_up().and(ran);
+        verdict.and(self.write_final_pictures())
+    }
+
+    fn step(&mut self, index: usize, render_pass: Option<vk::RenderPass>) -> Result<()> {
+        let CaseGuest { gpu, case, memory, textures, .. } = &mut self.guest;
+        let attachments = self.attachments.as_ref().context("the case has no target");
+        match &case.steps[index] {
+            Step::Cbuf { stage, index, data } => {
+                self.context.bind_constant_buffer(*stage, *index, ConstantBuffer::Bytes(data))?;
+            }
+            Step::Memory { address, data } => {
+                gpu.bytes_mut(memory.span(*address, data.len())?).copy_from_slice(data);
+                self.context.memory_written(*address, data.len() as u64);
+            }
+            Step::Clear { color, depth } => {
+                let attachments = attachments?;
+                attachments.colors.iter().chain(&attachments.depth).try_for_each(|it| it.clear(gpu, *color, *depth))?;
+            }
+            Step::Draw(draw) => self.draw(draw, render_pass)?,
+            Step::Dispatch { groups } => self.dispatch(*groups)?,
+            Step::ExpectPixels(expected) => {
+                let image = attachments?.color(expected.color)?;
+                let texels = image.read_rect(gpu, expected.rect)?;
+                self.readbacks.push(Readback { step: index, geometry: image.geometry, texels });
+            }
+            Step::ExpectImage(expected) => {
+                let (geometry, texels) = match *expected {
+                    ExpectImage { texture: Some(id), .. } => textures.read(gpu, id)?,
+                    ExpectImage { depth: true, .. } => {
+                        attachments?.depth.context("there is no depth attachment")?.read(gpu)?
+                    }
+                    ExpectImage { color, .. } => attachments?.color(color)?.read(gpu)?,
+                };
+                self.readbacks.push(Readback { step: index, geometry, texels });
+            }
+            Step::ExpectMemory(expected) => {
+                compare::memory(gpu.bytes(memory.span(expected.address, expected.data.len())?), expected)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn draw(&mut self, draw: &Draw, render_pass: Option<vk::RenderPass>) -> Result<()> {
+        let fixed = self.guest.case.fixed_state(draw)?;
+        if fixed != *self.context.fixed_state() {
+            *self.context.fixed_state_mut() = fixed;
+        }
+        let constants = self.context.push_constants_mut();
+        (constants.base_vertex, constants.base_instance) = (draw.first, draw.first_instance);
+        let packet = self.context.prepare_draw(&mut self.guest);
+        let packet = self.guest.vouch_for(packet)?;
+
+        let gpu = &mut *self.guest.gpu;
+        let buffers =
+            draw.attributes.iter().map(|attribute| gpu.upload(&attribute.data)).collect::<Result<Vec<_>>>()?;
+        let attachments = self.attachments.as_mut().context("the case has no target")?;
+        attachments.render(gpu, render_pass, |device, commands| {
+            // SAFETY: the packet is of this tick, and the buffers hold each attribute of its pipeline.
+            unsafe {
+                self.recorder.record(commands, &packet)?;
+                for (binding, span) in (0..).zip(buffers) {
+                    device.cmd_bind_vertex_buffers(commands, binding, &[span.buffer], &[span.offset as u64]);
+                }
+                device.cmd_draw(commands, draw.count, draw.instances, draw.first, draw.first_instance);
+            }
+            Ok(())
+        })
+    }
+
+    fn dispatch(&mut self, groups: [u32; 3]) -> Result<()> {
+        let most = self.guest.gpu.device.properties().limits.max_compute_work_group_count;
+        ensure!(groups.iter().zip(most).all(|(&count, most)| count <= most), "the device runs at most {most:?} groups");
+        let program = self.guest.case.programs.get(&Stage::Compute).context("the case has no compute program")?;
+        let packet = self.context.prepare_dispatch(&mut self.guest, program.launch());
+        let packet = self.guest.vouch_for(packet)?;
+        let commands = self.guest.gpu.commands()?;
+        // SAFETY: the command buffer is recording outside a render pass, and the packet is of this tick.
+        unsafe {
+            self.recorder.record(commands, &packet)?;
+            self.guest.gpu.raw().cmd_dispatch(commands, groups[0], groups[1], groups[2]);
+        }
+        Ok(())
+    }
+
+    /// Waits for the device, and judges what it has read back.
+    fn catch_up(&mut self) -> Result<()> {
+        if self.guest.gpu.finish()? {
+            self.context.retire(self.context.tick());
+        }
+        self.guest.gpu.reuse_scratch();
+        let judge =
+            |readback: &Readback| self.judge(readback).with_context(|| step_name(self.guest.case, readback.step));
+        let verdict = self.readbacks.iter().try_for_each(judge);
+        self.readbacks.clear();
+        verdict
+    }
+
+    fn judge(&self, Readback { step, geometry, texels }: &Readback) -> Result<()> {
+        let got = self.guest.gpu.bytes(*texels);
+        match &self.guest.case.steps[*step] {
+            Step::ExpectPixels(expected) => compare::pixels(got, geometry.format, expected),
+            Step::ExpectImage(expected) => {
+                let verdict = compare::image(got, geometry, expected);
+                if verdict.is_err() && got.len() == expected.data.len() {
+                    self.write_picture("got", geometry, got)?;
+                    self.write_picture("wanted", geometry, &expected.data)?;
+                }
+                verdict
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Each attachment, and each texture that a step checks.
+    fn write_final_pictures(&mut self) -> Result<()> {
+        if self.pictures.is_none() {
+            return Ok(());
+        }
+        let CaseGuest { gpu, case, textures, .. } = &mut self.guest;
+        let mut copies = Vec::new();
+        if let Some(Attachments { colors, depth, .. }) = &self.attachments {
+            for (index, image) in colors.iter().enumerate() {
+                copies.push((if index == 0 { String::new() } else { format!("color{index}") }, image.read(gpu)?));
+            }
+            if let Some(image) = depth {
+                copies.push(("depth".to_owned(), image.read(gpu)?));
+            }
+        }
+        let is_checked =
+            |id| case.steps.iter().any(|step| matches!(step, Step::ExpectImage(it) if it.texture == Some(id)));
+        for id in case.textures.iter().map(|texture| texture.id).filter(|&id| is_checked(id)) {
+            copies.push((format!("texture{id}"), textures.read(gpu, id)?));
+        }
+        gpu.finish()?;
+        let bytes = |span| self.guest.gpu.bytes(span);
+        copies.into_iter().try_for_each(|(label, (geometry, span))| self.write_picture(&label, &geometry, bytes(span)))
+    }
+
+    fn write_picture(&self, label: &str, geometry: &Geometry, texels: &[u8]) -> Result<()> {
+        self.pictures.map_or(Ok(()), |folder| pictures::write(folder, &self.guest.case.name, label, geometry, texels))
+    }
+}
+
+fn step_name(case: &Case, index: usize) -> String {
+    format!("step {index} ({})", case.steps[index].op())
+}
