@@ -304,3 +304,27 @@ fn minimal() -> Profile {
     let subgroup = Subgroup { min_size: 1, max_size: 128, stages: StageSet::COMPUTE, ..Subgroup::default() };
     Profile { traits: Traits { subgroup, ..Traits::default() }, quirks: Quirks::default() }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn narrowing_keeps_what_both_have_and_the_quirks_of_either() {
+        let narrowed = Profile::builtin("NVIDIA").unwrap().narrowed(&adreno());
+        let Profile { traits, quirks } = narrowed;
+        assert!(traits.geometry && !traits.float64 && quirks.wrong_shifted_add && quirks.wrong_subgroup_shuffle);
+        assert_eq!(
+            (traits.spirv, traits.limits.storage_alignment, traits.limits.samplers),
+            (SpirvVersion::V1_3, 64, 16)
+        );
+        assert_eq!(traits.subgroup, subgroup(32, 32, StageSet::COMPUTE, StageSet::empty()));
+    }
+
+    #[test]
+    fn every_profile_has_all_that_minimal_has() {
+        for profile in Profile::BUILTIN_NAMES.map(|name| Profile::builtin(name).unwrap()) {
+            assert_eq!(minimal().narrowed(&profile).traits, minimal().traits);
+        }
+    }
+}

@@ -169,3 +169,49 @@ impl Offer {
         create(vk::DeviceCreateInfo { p_next: chain.link(), ..Default::default() }.enabled_extension_names(&names))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn enabled(info: &vk::DeviceCreateInfo, api_version: u32) -> Features {
+        // SAFETY: the tests build their create infos with ash's checked builders.
+        unsafe { Features::enabled_by(info, api_version) }
+    }
+
+    #[test]
+    fn a_feature_counts_only_with_its_extension_or_its_version() {
+        let mut demote = vk::PhysicalDeviceShaderDemoteToHelperInvocationFeatures::default();
+        demote.shader_demote_to_helper_invocation = vk::TRUE;
+        let info = vk::DeviceCreateInfo::default().push_next(&mut demote);
+        let names = [ash::ext::shader_demote_to_helper_invocation::NAME.as_ptr()];
+        let has_demote = |info, version| enabled(&info, version).has(Feature::DemoteToHelperInvocation);
+        assert!(!has_demote(info, vk::API_VERSION_1_2));
+        assert!(has_demote(info, vk::API_VERSION_1_3));
+        assert!(has_demote(info.enabled_extension_names(&names), vk::API_VERSION_1_2));
+        assert!(!has_demote(vk::DeviceCreateInfo::default().enabled_extension_names(&names), vk::API_VERSION_1_3));
+    }
+
+    #[test]
+    fn features_are_found_in_each_place_that_vulkan_1_1_has() {
+        let base = vk::PhysicalDeviceFeatures::default().shader_int64(true);
+        let mut parameters = vk::PhysicalDeviceShaderDrawParametersFeatures::default().shader_draw_parameters(true);
+        let info = vk::DeviceCreateInfo::default().enabled_features(&base).push_next(&mut parameters);
+        assert_eq!(enabled(&info, vk::API_VERSION_1_1), Features::from_iter([Feature::Int64, Feature::DrawParameters]));
+    }
+
+    #[test]
+    fn each_feature_that_is_enabled_is_read_back() {
+        let extensions = Feature::ALL.iter().flat_map(|feature| feature.routes().extensions);
+        let extensions: Vec<CString> = extensions.map(|&name| name.into()).collect();
+        for api_version in (1..=4).map(|minor| vk::make_api_version(0, 1, minor, 0)) {
+            let offer = Offer { api_version, extensions: extensions.clone() };
+            let read_back = |features| offer.enabling(features, |info| enabled(&info, api_version));
+            for &feature in Feature::ALL.iter().filter(|&&feature| offer.knows(feature)) {
+                let all = read_back(Features::from_iter([feature]));
+                let with_flags: Vec<_> = all.iter().filter(|&it| offer.route(it).unwrap().flag.is_some()).collect();
+                assert!(all.has(feature) && with_flags.iter().all(|&it| it == feature), "{feature:?} gave {all:?}");
+            }
+        }
+    }
+}

@@ -24,7 +24,9 @@ pub struct DeviceOptions {
     pub validate: bool,
 }
 
-/// An instance and a device with one queue, destroyed on drop. All that was made from it must be dropped first.
+/// An instance and a device with one queue, destroyed on drop.
+///
+/// By then, all that was submitted must have finished, and all that was made from it must have been dropped.
 #[derive(Debug)]
 pub struct OwnedDevice {
     device: Device,
@@ -116,11 +118,9 @@ impl ops::Deref for OwnedDevice {
 
 impl Drop for OwnedDevice {
     fn drop(&mut self) {
-        // SAFETY: the device is ours, and its users have been dropped. A lost device is as idle as it will get.
-        unsafe {
-            self.device.raw.device_wait_idle().ok();
-            self.device.raw.destroy_device(None);
-        }
+        // SAFETY: the device is ours, and whoever submitted work has waited for it. Waiting here as well would crash
+        // RADV's null device, which compiles but has no queue behind it.
+        unsafe { self.device.raw.destroy_device(None) };
     }
 }
 

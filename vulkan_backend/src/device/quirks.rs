@@ -175,3 +175,61 @@ pub(super) fn apply(device: &Properties, description: &mut Description) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn quirks_of(driver_id: Id, driver_version: u32, generation: NvidiaGeneration) -> Vec<&'static str> {
+        let device = Properties { driver_id, driver_version, generation, ..Properties::default() };
+        QuirkReport::matching(&device).map(|report| report.quirk).collect()
+    }
+
+    fn has(quirk: &str, driver: Id, [major, minor, patch]: Version) -> bool {
+        quirks_of(driver, major << 22 | minor << 12 | patch, NvidiaGeneration::default()).contains(&quirk)
+    }
+
+    #[test]
+    fn every_quirk_is_named_and_reported() {
+        let json = serde_json::to_value(Description::default()).unwrap();
+        let fields = ["quirks", "backend_quirks"].iter().flat_map(|part| json[part].as_object().unwrap().keys());
+        let mut fields: Vec<&str> = fields.map(String::as_str).collect();
+        let mut named = Description::QUIRK_NAMES.to_vec();
+        let mut reported: Vec<_> = REPORTS.iter().map(|report| report.quirk).collect();
+        for names in [&mut fields, &mut named, &mut reported] {
+            names.sort_unstable();
+            names.dedup();
+        }
+        assert_eq!(named, fields);
+        assert_eq!(reported, fields);
+    }
+
+    #[test]
+    fn a_version_range_holds_its_start_and_not_its_end() {
+        let broken = |version| has("broken_push_descriptors", Id::INTEL_OPEN_SOURCE_MESA, version);
+        assert_eq!([[22, 2, 9], [22, 3, 0], [23, 1, 9], [23, 2, 0]].map(broken), [false, true, true, false]);
+        let broken = |version| has("broken_parallel_pipelines", Id::QUALCOMM_PROPRIETARY, version);
+        assert_eq!([[512, 614, 0], [512, 615, 512], [512, 616, 0]].map(broken), [false, true, false]);
+    }
+
+    #[test]
+    fn nvidia_has_its_own_versions_and_its_quirks_follow_the_generation() {
+        let driver_version = 580 << 22 | 95 << 14 | 5 << 6;
+        let device = Properties { driver_id: Id::NVIDIA_PROPRIETARY, driver_version, ..Properties::default() };
+        assert_eq!(device.unpacked_driver_version(), [580, 95, 5]);
+        let quirks = |generation| quirks_of(Id::NVIDIA_PROPRIETARY, driver_version, generation);
+        assert!(quirks(NvidiaGeneration::BeforeTuring).contains(&"unchecked_uniform_reads"));
+        assert!(quirks(NvidiaGeneration::AmpereOrLater).contains(&"wrong_float16"));
+        assert_eq!(quirks(NvidiaGeneration::Turing), ["wrong_float16_controls", "wrong_shifted_add"]);
+    }
+
+    #[test]
+    fn a_phone_driver_without_an_id_is_known_by_its_vendor() {
+        let mut description = Description::builtin("nvidia").unwrap();
+        apply(&Properties { vendor_id: 0x5143, ..Properties::default() }, &mut description);
+        assert!(!description.profile().traits.int64 && !description.usable_backend_traits().push_descriptors);
+        description.set_quirk("broken_int64", false).unwrap();
+        assert!(description.profile().traits.int64);
+        assert_eq!(description.set_quirk("slow", true), Err(DeviceError::UnknownQuirk("slow".into())));
+    }
+}

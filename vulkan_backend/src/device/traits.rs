@@ -168,3 +168,50 @@ fn subgroup(features: Features, properties: &Properties, spirv: SpirvVersion) ->
         quad: offers(vk::SubgroupFeatureFlags::QUAD),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn wide_device(api_version: u32) -> Properties {
+        let mut properties = Properties { api_version, fast_linking: true, ..Properties::default() };
+        properties.subgroup.subgroup_size = 64;
+        let sizes = &mut properties.subgroup_sizes;
+        (sizes.min_subgroup_size, sizes.max_subgroup_size, sizes.max_compute_workgroup_subgroups) = (32, 64, 32);
+        sizes.required_subgroup_size_stages = vk::ShaderStageFlags::COMPUTE;
+        properties.limits.max_compute_work_group_invocations = 1024;
+        properties
+    }
+
+    #[test]
+    fn every_flag_among_the_traits_can_be_queried() {
+        let mut properties = wide_device(vk::API_VERSION_1_3);
+        (properties.independent_denormals, properties.scaled_vertex_formats) = (true, true);
+        let json = serde_json::to_value(describe(Features::matching(|_| true), &properties)).unwrap();
+        for (name, value) in ["traits", "backend_traits"].iter().flat_map(|part| json[part].as_object().unwrap()) {
+            assert_ne!(*value, false, "nothing sets {name}");
+        }
+    }
+
+    #[test]
+    fn the_features_for_a_profile_give_each_of_its_traits() {
+        for name in heaviside_recompiler::Profile::BUILTIN_NAMES {
+            let mut wanted = Description::builtin(name).unwrap();
+            let features = features_for(wanted, Features::matching(|_| true), vk::API_VERSION_1_3);
+            let mut got = describe(features, &wide_device(vk::API_VERSION_1_3));
+            for (field, needs) in NEEDS {
+                assert_eq!(*field(&mut got), *field(&mut wanted), "{name}: {needs:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn the_subgroup_size_varies_from_spirv_1_6_and_is_pinned_only_with_the_feature() {
+        let subgroup = |features: &[Feature], version| {
+            let subgroup = describe(features.iter().copied().collect(), &wide_device(version)).traits.subgroup;
+            (subgroup.min_size, subgroup.max_size, subgroup.pinnable)
+        };
+        assert_eq!(subgroup(&[], vk::API_VERSION_1_3), (32, 64, StageSet::empty()));
+        assert_eq!(subgroup(&[SubgroupSizeControl], vk::API_VERSION_1_2), (64, 64, StageSet::COMPUTE));
+    }
+}
