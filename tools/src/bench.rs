@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::num::NonZero;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 use std::{env, hint};
@@ -14,11 +15,11 @@ use heaviside::vulkan::{PipelineFactory, PipelineOptions};
 use heaviside_recompiler::{CompiledStage, Compiler, Profile};
 use serde::Serialize;
 
-use crate::Outcome;
 use crate::device::DeviceArgs;
 use crate::progress::{JsonArg, progress_bar};
 use crate::suite::{Case, FirstPipeline, Selection};
 use crate::support::{is_unsupported, render_pass};
+use crate::{Outcome, file_name};
 
 /// The arguments of `heaviside bench`.
 #[derive(Clone, Debug, clap::Args)]
@@ -36,6 +37,9 @@ pub struct Args {
     /// Take the least time of this many compiles by the driver
     #[arg(long, value_name = "N", default_value = "3")]
     pipeline_runs: NonZero<u32>,
+    /// Write the SPIR-V that was timed under this folder
+    #[arg(long, value_name = "DIR")]
+    modules: Option<PathBuf>,
     #[command(flatten)]
     json: JsonArg,
 }
@@ -156,6 +160,12 @@ impl Bench<'_> {
     fn measure(&mut self, case: &Case) -> Result<Figures> {
         let pipeline = case.first_pipeline();
         let stages = pipeline.translate(&mut self.compiler, &self.profile)?;
+        if let Some(folder) = &self.args.modules {
+            for stage in &stages {
+                let bytes: Vec<u8> = stage.spirv.iter().flat_map(|word| word.to_le_bytes()).collect();
+                file_name::write(folder, &case.name, &format!(".{}.spv", stage.stage), &bytes)?;
+            }
+        }
         let mut figures = Figures { name: case.name.clone(), ..Figures::default() };
         figures.spirv_words = stages.iter().map(|stage| stage.spirv.len()).sum();
         for stage in pipeline.stages() {

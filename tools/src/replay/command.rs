@@ -31,6 +31,9 @@ pub struct Args {
     /// Fail a case that takes longer
     #[arg(long, value_name = "SECONDS", default_value = "120")]
     timeout: NonZero<u32>,
+    /// Exit with 1 if a case is unsupported, too
+    #[arg(long)]
+    deny_unsupported: bool,
 }
 
 /// Replays the selected cases.
@@ -60,7 +63,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     bar.finish_and_clear();
     let [passed, failed, unsupported] = counts;
     writeln!(io::stdout(), "{passed} passed, {failed} failed, {unsupported} unsupported")?;
-    Ok(Outcome::of(failed))
+    Ok(Outcome::of(if args.deny_unsupported { failed + unsupported } else { failed }))
 }
 
 fn run_in_workers(

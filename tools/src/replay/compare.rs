@@ -36,7 +36,10 @@ fn channels_are_near(got: &[f64], wanted: &[f64], tolerance: f64) -> bool {
 }
 
 fn channels(values: &[f64]) -> String {
-    let text = |&value: &f64| if value.fract() == 0.0 { value.to_string() } else { (value as f32).to_string() };
+    let text = |&value: &f64| match value {
+        _ if value.fract() == 0.0 && value.abs() <= u32::MAX.into() => value.to_string(),
+        _ => format!("{:?}", value as f32),
+    };
     format!("({})", values.iter().map(text).collect::<Vec<_>>().join(", "))
 }
 

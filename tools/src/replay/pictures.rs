@@ -1,9 +1,8 @@
 //! Writes images as PNG files.
 
-use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use heaviside_recompiler::ComponentType;
 
 use super::image::Geometry;
@@ -26,9 +25,5 @@ pub fn write(folder: &Path, name: &str, label: &str, geometry: &Geometry, texels
     encoder.write_header()?.write_image_data(&rgb.collect::<Vec<_>>())?;
 
     let separator = if label.is_empty() { "" } else { "." };
-    let mut path = folder.join(crate::file_name::relative_path(name)).into_os_string();
-    path.push(format!("{separator}{label}.png"));
-    let path = Path::new(&path);
-    let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, png));
-    written.with_context(|| format!("cannot write {}", path.display()))
+    crate::file_name::write(folder, name, &format!("{separator}{label}.png"), &png)
 }

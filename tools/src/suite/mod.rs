@@ -124,6 +124,9 @@ pub struct Selection {
     /// Only the cases whose name matches
     #[arg(long, value_name = "REGEX")]
     pub filter: Option<Regex>,
+    /// Leave out the cases whose name matches
+    #[arg(long, value_name = "REGEX")]
+    pub exclude: Option<Regex>,
     /// Only the cases with one of these tags
     #[arg(long, value_name = "TAG", value_delimiter = ',')]
     pub tag: Vec<String>,
@@ -153,6 +156,7 @@ impl Selection {
 
     fn selects(&self, entry: &Entry) -> bool {
         let named = self.filter.as_ref().is_none_or(|filter| filter.is_match(&entry.name))
+            && !self.exclude.as_ref().is_some_and(|exclude| exclude.is_match(&entry.name))
             && self.sample.is_none_or(|n| xxhash_rust::xxh3::xxh3_64(entry.name.as_bytes()) % n == 0);
         if !named || (self.tag.is_empty() && self.skip_tag.is_empty()) {
             return named;
