@@ -1,7 +1,15 @@
 //! The entry points, and the order of the passes.
 
+use std::sync::{Arc, OnceLock};
+
+use crate::flow::{Flow, Layout};
+use crate::guest::{Guest, Record};
+use crate::ir::{Body, Features};
+use crate::passes::{self, Addresses};
+use crate::program::Recorded;
 use crate::{
-    Bindings, Environment, Error, ErrorKind, Profile, Program, Reflection, Result, ShaderState, Stage, TextureFacts,
+    Bindings, Environment, Error, ErrorKind, Profile, Program, Reflection, Result, ShaderState, Stage, StageState,
+    TextureFacts, lift, lower, spirv,
 };
 
 /// A program to compile, with the facts of its textures.
@@ -24,21 +32,15 @@ pub struct CompiledStage {
     pub reflection: Reflection,
 }
 
-/// The part of a pipeline's state that one stage reads. Stages whose program, texture facts, `StageState` and
-/// [first binding](Bindings::next) are equal have equal SPIR-V.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct StageState(ShaderState);
-
-impl StageState {
-    /// The state of `programs[index]`. The programs are in pipeline order, with VertexA combined.
-    pub fn new(_programs: &[&Program], _index: usize, state: &ShaderState) -> Self {
-        Self(state.clone())
-    }
-}
-
 /// Scratch memory for translating. Keep one for each thread: results never depend on what it did before.
 #[derive(Default)]
-pub struct Compiler {}
+pub struct Compiler {
+    record: Record,
+    flow: Flow,
+    lifter: lift::Scratch,
+    addresses: Addresses,
+    emitter: spirv::Scratch,
+}
 
 impl Compiler {
     /// A compiler that has allocated nothing yet.
@@ -46,32 +48,113 @@ impl Compiler {
         Self::default()
     }
 
+    /// A compiler that leaves out the rewrites which only make code shorter. It serves to test them against.
+    pub fn without_optimizations() -> Self {
+        let mut compiler = Self::new();
+        compiler.lifter.builder.plain = true;
+        compiler
+    }
+
     /// Parses one guest program.
     pub fn parse(&mut self, stage: Stage, environment: &mut impl Environment) -> Result<Program> {
-        Header::default().check(stage).ok();
-        Ok(Program { stage, header: Header::default(), conventions: environment.conventions() })
+        // VertexB must follow VertexA on every path, and a patch must meet at its barriers.
+        let layout =
+            if matches!(stage, Stage::VertexA | Stage::TessControl) { Layout::SingleExit } else { Layout::Free };
+        let (header, conventions, body) = self.lift(stage, environment, layout, Features::empty())?;
+        Ok(Program {
+            stage,
+            header,
+            conventions,
+            code: self.record.words.as_slice().into(),
+            constants: self.record.constants.as_slice().into(),
+            start_offset: self.record.start_offset,
+            instructions: self.flow.graph.instructions,
+            vertex_a: None,
+            interface: body.interface,
+            features: body.features,
+            local_bytes: header.local_bytes(),
+            lockstep: OnceLock::new(),
+            body,
+        })
+    }
+
+    fn lift(
+        &mut self,
+        stage: Stage,
+        environment: &mut dyn Environment,
+        layout: Layout,
+        features: Features,
+    ) -> Result<(crate::Header, crate::Conventions, Arc<Body>)> {
+        let mut guest = Guest::open(stage, environment, &mut self.record)?;
+        self.flow.explore(&mut guest)?;
+        self.flow.structure(&guest, layout)?;
+        lift::lift(&mut self.lifter, &mut guest, &self.flow, layout, features)?;
+        let ir = &mut self.lifter.builder;
+        #[cfg(debug_assertions)]
+        ir.body.verify();
+        passes::track_handles(ir, &guest.conventions).map_err(|kind| Error::new(stage, kind))?;
+        self.addresses.track(ir, &guest.conventions);
+        #[cfg(debug_assertions)]
+        ir.body.verify();
+        Ok((guest.header, guest.conventions, Arc::new(ir.body.clone())))
     }
 
     /// Compiles the programs of a pipeline, given in pipeline order. A VertexA program is combined with the next.
     pub fn compile(
         &mut self,
         stages: &[StageInput],
-        _state: &ShaderState,
-        _profile: &Profile,
-        _bindings: &mut Bindings,
+        state: &ShaderState,
+        profile: &Profile,
+        bindings: &mut Bindings,
     ) -> Result<Vec<CompiledStage>> {
-        Err(Error::new(stages[0].program.stage, ErrorKind::UnknownInstruction))
+        if let [first, second, rest @ ..] = stages
+            && first.program.stage == Stage::VertexA
+        {
+            let program = &Program::combine(first.program, second.program)?;
+            let facts =
+                |texture| [second, first].into_iter().find_map(|input| input.facts(texture)).unwrap_or_default();
+            let textures = &program.textures().iter().map(facts).collect::<Vec<_>>();
+            return self.compile(&[&[StageInput { program, textures }], rest].concat(), state, profile, bindings);
+        }
+        let programs: Vec<&Program> = stages.iter().map(|input| input.program).collect();
+        if let Some(pair) =
+            programs.windows(2).find(|pair| pair[0].stage >= pair[1].stage || pair[1].stage == Stage::Compute)
+        {
+            return Err(Error::new(
+                pair[1].stage,
+                ErrorKind::Invalid("the stages of a pipeline must come in order, once each"),
+            ));
+        }
+        let mut compiled = Vec::with_capacity(stages.len());
+        for (index, &input) in stages.iter().enumerate() {
+            compiled.push(self.compile_stage(input, &StageState::new(&programs, index, state), profile, bindings)?);
+        }
+        Ok(compiled)
     }
 
     /// Compiles one stage: the step beneath [`Self::compile`], for callers that keep modules.
     pub fn compile_stage(
         &mut self,
         input: StageInput,
-        _state: &StageState,
-        _profile: &Profile,
-        _bindings: &mut Bindings,
+        state: &StageState,
+        profile: &Profile,
+        bindings: &mut Bindings,
     ) -> Result<CompiledStage> {
-        Err(Error::new(input.program.stage, ErrorKind::UnknownInstruction))
+        let program = input.program;
+        let lockstep = match lower::needs_lockstep(program, &state.shader.launch, profile) {
+            true => Some(program.lockstep.get_or_init(|| {
+                self.lift(program.stage, &mut Recorded(program), Layout::Lockstep, program.features)
+                    .map(|(.., body)| body)
+            })),
+            false => None,
+        };
+        let lockstep = lockstep.map(|body| body.as_deref().map_err(Error::clone)).transpose()?;
+        spirv::emit(&mut self.emitter, input, lockstep, state, profile, bindings)
     }
 }
-use crate::Header;
+
+impl StageInput<'_> {
+    pub(crate) fn facts(&self, texture: &crate::TextureUse) -> Option<TextureFacts> {
+        self.textures.get(self.program.textures().iter().position(|known| known == texture)?).copied()
+    }
+}

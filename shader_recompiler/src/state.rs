@@ -146,6 +146,13 @@ pub struct Launch {
     pub local_bytes: u32,
 }
 
+impl Launch {
+    /// The threads of a workgroup.
+    pub fn threads(&self) -> u32 {
+        self.local_size.into_iter().fold(1, u32::saturating_mul)
+    }
+}
+
 impl Default for Launch {
     fn default() -> Self {
         Self { local_size: [1; 3], shared_bytes: 0, local_bytes: 0 }

@@ -1,6 +1,7 @@
 //! The Maxwell instruction set. One table describes it; the decoder, the assembler and the disassembler read that table.
 
 mod decode;
+mod effects;
 mod encoding;
 mod field;
 mod header_fields;
@@ -11,6 +12,7 @@ mod text;
 
 pub use decode::Instruction;
 pub(crate) use decode::{Source, instruction_address, next_address};
+pub(crate) use effects::access_words;
 pub(crate) use field::Field;
 pub use infer::{end_marker, infer_color_targets, infer_header, infer_launch, infer_stage};
 pub use opcode::{Opcode, Support};

@@ -1,0 +1,224 @@
+//! Follows the code from its entry, resolving the control stack as it goes.
+
+use super::graph::{Block, Case, Condition, EXIT, Edge, Graph, SwitchOn, Terminator};
+use super::jump_table::{self, Entry};
+use super::stack::{Kind, Stacks};
+use crate::guest::Guest;
+use crate::hash::{self, FastMap};
+use crate::isa::{Field, Instruction, Opcode, instruction_address, next_address};
+use crate::{ErrorKind, Result, limits};
+
+#[derive(Default)]
+pub(super) struct Explorer {
+    /// One bit for each word that something jumps to.
+    leaders: Vec<u64>,
+    /// Whether a jump was found into the middle of a block that had been made already.
+    split_late: bool,
+    blocks: FastMap<u64, u32>,
+    table: Vec<Entry>,
+}
+
+impl Explorer {
+    pub fn explore(&mut self, guest: &mut Guest, graph: &mut Graph) -> Result<()> {
+        self.leaders.clear();
+        self.walk(guest, graph)?;
+        // A second walk knows every target from the start, which is simpler than splitting each copy of a block.
+        if self.split_late {
+            self.walk(guest, graph)?;
+        }
+        Ok(())
+    }
+
+    fn walk(&mut self, guest: &mut Guest, graph: &mut Graph) -> Result<()> {
+        graph.clear();
+        hash::recycle(&mut self.blocks);
+        self.split_late = false;
+        let mut walk = Walk { explorer: self, guest, graph, address: 0, stack: Stacks::EMPTY };
+        walk.run().map_err(|kind| walk.guest.error(walk.address, kind))
+    }
+
+    #[inline]
+    fn is_leader(&self, address: u32) -> bool {
+        self.leaders.get(address as usize / 512).is_some_and(|word| word >> (address / 8 % 64) & 1 != 0)
+    }
+}
+
+struct Walk<'a, 'guest> {
+    explorer: &'a mut Explorer,
+    guest: &'a mut Guest<'guest>,
+    graph: &'a mut Graph,
+    address: u32,
+    stack: u32,
+}
+
+impl Walk<'_, '_> {
+    fn run(&mut self) -> Result<(), ErrorKind> {
+        self.block_at(instruction_address(0), Stacks::EMPTY)?;
+        let mut index = 0;
+        while let Some(block) = self.graph.blocks.get(index) {
+            (self.address, self.stack) = (block.code.start, block.stack);
+            let first_edge = self.graph.edges.len() as u32;
+            let branch = self.scan()?;
+            let block = &mut self.graph.blocks[index];
+            (block.code.end, block.branches) = (self.address, branch.is_some());
+            block.terminator = branch.unwrap_or(Terminator::Jump);
+            block.edges = first_edge..self.graph.edges.len() as u32;
+            limits::INSTRUCTIONS.check(self.graph.instructions)?;
+            index += 1;
+        }
+        Ok(())
+    }
+
+    /// Moves to the end of a block, adds its edges, and gives the branch that ends it, if one does.
+    fn scan(&mut self) -> Result<Option<Terminator>, ErrorKind> {
+        loop {
+            let instruction = self.guest.fetch(self.address)?;
+            self.graph.instructions += 1;
+            if instruction.opcode().is_control_flow()
+                && let Some(terminator) = self.control(instruction)?
+            {
+                return Ok(Some(terminator));
+            }
+            self.address = next_address(self.address);
+            if self.explorer.is_leader(self.address) {
+                self.edge(self.address, self.stack)?;
+                return Ok(None);
+            }
+        }
+    }
+
+    /// Follows one control instruction, and tells if it ends the block.
+    fn control(&mut self, instruction: Instruction) -> Result<Option<Terminator>, ErrorKind> {
+        use Opcode::*;
+        let condition = Condition::of(instruction);
+        if condition.never() {
+            return Ok(None);
+        }
+        let next = next_address(self.address);
+        let kind = match instruction.opcode() {
+            Ssy | Sync => Kind::Sync,
+            Pbk | Brk => Kind::Break,
+            Pcnt | Cont => Kind::Continue,
+            Plongjmp | Longjmp => Kind::LongJump,
+            Pexit | Exit => Kind::Exit,
+            _ => Kind::Return,
+        };
+        match instruction.opcode() {
+            Ssy | Pbk | Pcnt | Pret | Plongjmp | Pexit => {
+                let target = self.target(instruction)?;
+                self.mark(target);
+                self.stack = self.graph.stacks.push(self.stack, kind, target, self.address)?;
+                return Ok(None);
+            }
+            Cal | Jcal => {
+                let (target, stack) = (self.target(instruction)?, self.graph.stacks.call(self.stack, next)?);
+                self.edge(target, stack)?;
+            }
+            Bra | Jmp => match self.target(instruction)? {
+                // Compilers end their code so. A thread gets here only after it has been discarded.
+                target if target == self.address && condition.always() => self.graph.edges.push(Edge::to(EXIT)),
+                target => self.edge(target, self.stack)?,
+            },
+            Brx | Jmx => return self.indirect_branch(instruction, condition).map(Some),
+            _ => match self.graph.stacks.pop(self.stack, kind) {
+                Some((target, stack)) => self.edge(target, stack)?,
+                None if matches!(kind, Kind::Exit | Kind::Return) => self.graph.edges.push(Edge::to(EXIT)),
+                None => return Err(ErrorKind::Invalid("nothing on the control stack tells where to go")),
+            },
+        }
+        self.otherwise(condition).map(Some)
+    }
+
+    /// Adds the edge that is taken when `condition` fails.
+    fn otherwise(&mut self, condition: Condition) -> Result<Terminator, ErrorKind> {
+        if condition.always() {
+            return Ok(Terminator::Jump);
+        }
+        self.edge(next_address(self.address), self.stack)?;
+        Ok(Terminator::Branch(condition))
+    }
+
+    fn indirect_branch(&mut self, instruction: Instruction, condition: Condition) -> Result<Terminator, ErrorKind> {
+        // A conditional one is a branch to a block that holds only the switch. Addresses of code are even.
+        let start = self.address | 1;
+        if !condition.always() && self.address != start {
+            let switch = self.block_at(start, self.stack)?;
+            self.graph.edges.push(Edge::to(switch));
+            return self.otherwise(condition);
+        }
+        self.address &= !1;
+
+        let mut table = std::mem::take(&mut self.explorer.table);
+        jump_table::read(self.guest, instruction, self.address, &mut table)?;
+        limits::JUMP_TABLES.check(self.graph.cases.len() + table.len())?;
+        for entry in &mut table {
+            entry.target = self.resolve(instruction, entry.target)?;
+        }
+        table.sort_by_key(|entry| entry.target);
+        for entries in table.chunk_by(|a, b| a.target == b.target) {
+            self.edge(entries[0].target, self.stack)?;
+            let (first, edge) = (self.graph.cases.len() as u32, self.graph.edges.len() - 1);
+            self.graph.cases.extend(entries.iter().map(|entry| Case { value: entry.value, index: entry.index }));
+            self.graph.edges[edge].cases = first..self.graph.cases.len() as u32;
+        }
+        self.explorer.table = table;
+        Ok(Terminator::Switch(SwitchOn::Register(instruction.get(Field::A) as u8)))
+    }
+
+    fn target(&mut self, instruction: Instruction) -> Result<u32, ErrorKind> {
+        let offset = if instruction.flag(Field::Indirect) {
+            let word = instruction.indexed_constant();
+            self.guest.constant(word).ok_or(ErrorKind::UnreadableConstant(word))?
+        } else {
+            instruction.get_signed(Field::Offset) as u32
+        };
+        self.resolve(instruction, offset)
+    }
+
+    /// The address that an offset in this instruction leads to.
+    fn resolve(&mut self, instruction: Instruction, offset: u32) -> Result<u32, ErrorKind> {
+        let target = match instruction.opcode() {
+            Opcode::Jmp | Opcode::Jmx | Opcode::Jcal => self.guest.absolute(offset),
+            _ => (self.address + 8).wrapping_add(offset),
+        };
+        if (target as i32) < 0 || !target.is_multiple_of(8) {
+            return Err(ErrorKind::Invalid("a branch leads before the code, or between two instructions"));
+        }
+        limits::CODE_BYTES.check(target as usize)?;
+        Ok(instruction_address(target))
+    }
+
+    fn edge(&mut self, address: u32, stack: u32) -> Result<(), ErrorKind> {
+        let target = self.block_at(address, stack)?;
+        self.graph.edges.push(Edge::to(target));
+        Ok(())
+    }
+
+    fn block_at(&mut self, address: u32, stack: u32) -> Result<u32, ErrorKind> {
+        if address.is_multiple_of(8) {
+            self.mark(address);
+        }
+        let blocks = &mut self.graph.blocks;
+        limits::BLOCKS.check(blocks.len())?;
+        Ok(*self.explorer.blocks.entry(u64::from(stack) << 32 | u64::from(address)).or_insert_with(|| {
+            blocks.push(Block {
+                code: address..address,
+                terminator: Terminator::Jump,
+                edges: 0..0,
+                stack,
+                branches: false,
+            });
+            blocks.len() as u32 - 1
+        }))
+    }
+
+    fn mark(&mut self, address: u32) {
+        if self.explorer.is_leader(address) {
+            return;
+        }
+        let (leaders, index) = (&mut self.explorer.leaders, address as usize / 512);
+        leaders.resize(leaders.len().max(index + 1), 0);
+        leaders[index] |= 1 << (address / 8 % 64);
+        self.explorer.split_late |= self.guest.fetched(address).is_some();
+    }
+}

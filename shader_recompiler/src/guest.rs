@@ -1,0 +1,105 @@
+//! Reads one program from the guest, and records every answer.
+
+use crate::hash::{self, FastMap};
+use crate::isa::Instruction;
+use crate::{ConstantAddress, Conventions, Environment, Error, ErrorKind, Header, Result, Stage, limits};
+
+/// What has been read of a program.
+#[derive(Default)]
+pub(crate) struct Record {
+    /// The header and then the code, with 0 for the words that were not read.
+    pub words: Vec<u64>,
+    pub constants: Vec<(ConstantAddress, u32)>,
+    constant_values: FastMap<u32, u32>,
+    pub start_offset: Option<u32>,
+}
+
+/// The guest, as parsing sees it. Addresses here count from the first scheduling word.
+pub(crate) struct Guest<'a> {
+    pub stage: Stage,
+    pub header: Header,
+    pub conventions: Conventions,
+    environment: &'a mut dyn Environment,
+    record: &'a mut Record,
+    header_words: usize,
+}
+
+impl<'a> Guest<'a> {
+    /// Starts a record with the program's header.
+    pub fn open(stage: Stage, environment: &'a mut dyn Environment, record: &'a mut Record) -> Result<Self> {
+        record.words.clear();
+        record.constants.clear();
+        hash::recycle(&mut record.constant_values);
+        record.start_offset = None;
+
+        let at = |address, kind| Error { address: Some(address), ..Error::new(stage, kind) };
+        for offset in (0..stage.header_bytes()).step_by(8) {
+            record.words.push(environment.code(offset).ok_or_else(|| at(offset, ErrorKind::Truncated))?);
+        }
+        let mut header = Header::default();
+        for (pair, &word) in header.0.chunks_exact_mut(2).zip(&record.words) {
+            pair.copy_from_slice(&[word as u32, (word >> 32) as u32]);
+        }
+        header.check(stage).map_err(|kind| at(0, kind))?;
+        let (conventions, header_words) = (environment.conventions(), record.words.len());
+        Ok(Self { stage, header, conventions, environment, record, header_words })
+    }
+
+    /// Reads and decodes an instruction.
+    #[inline]
+    pub fn fetch(&mut self, address: u32) -> Result<Instruction, ErrorKind> {
+        let index = self.header_words + address as usize / 8;
+        let word = match self.record.words.get(index) {
+            Some(&word) if word != 0 => word,
+            _ => {
+                limits::CODE_BYTES.check(address as usize)?;
+                let word = self.environment.code(index as u32 * 8).ok_or(ErrorKind::Truncated)?;
+                let words = &mut self.record.words;
+                if index < words.len() {
+                    words[index] = word;
+                } else {
+                    words.resize(index, 0);
+                    words.push(word);
+                }
+                word
+            }
+        };
+        Instruction::decode(word).ok_or(ErrorKind::UnknownInstruction)
+    }
+
+    /// An instruction that was fetched before.
+    #[inline]
+    pub fn fetched(&self, address: u32) -> Option<Instruction> {
+        Instruction::decode(self.word(address)?)
+    }
+
+    #[inline]
+    fn word(&self, address: u32) -> Option<u64> {
+        self.record.words.get(self.header_words + address as usize / 8).copied()
+    }
+
+    /// A constant buffer word, if the guest can tell it now. The program then depends on it.
+    pub fn constant(&mut self, address: ConstantAddress) -> Option<u32> {
+        let key = u32::from(address.slot) << 16 | u32::from(address.offset);
+        if let Some(&value) = self.record.constant_values.get(&key) {
+            return Some(value);
+        }
+        let value = self.environment.constant(address)?;
+        self.record.constant_values.insert(key, value);
+        self.record.constants.push((address, value));
+        Some(value)
+    }
+
+    /// The address of an offset into the guest's code region. The program then depends on where it lies.
+    pub fn absolute(&mut self, offset: u32) -> u32 {
+        let start = *self.record.start_offset.get_or_insert_with(|| self.environment.start_offset());
+        offset.wrapping_sub(start).wrapping_sub(self.stage.header_bytes())
+    }
+
+    /// Blames the instruction at `address`.
+    #[cold]
+    pub fn error(&self, address: u32, kind: ErrorKind) -> Error {
+        let instruction = self.word(address).filter(|_| kind != ErrorKind::Truncated);
+        Error { stage: self.stage, address: Some(address.wrapping_add(self.stage.header_bytes())), instruction, kind }
+    }
+}

@@ -1,0 +1,120 @@
+//! Builds float operations. Only rewrites that keep every bit are made.
+
+use super::{Builder, Compare, FloatMode, Op, Type, Value};
+use crate::attribute::POSITION;
+
+const SIGN: u32 = 1 << 31;
+const ONE: u32 = 1.0f32.to_bits();
+
+impl Builder {
+    /// An operation whose result has the width that its mode gives.
+    #[inline(always)]
+    pub fn float_op<const N: usize>(&mut self, op: Op, mode: FloatMode, args: [Value; N]) -> Value {
+        self.make_typed(op, mode.ty(), mode.bits(), args)
+    }
+
+    /// `a`, made absolute and then negated as asked.
+    #[inline(always)]
+    pub fn signed_float(&mut self, mode: FloatMode, a: Value, absolute: bool, negate: bool) -> Value {
+        if absolute || negate { self.change_sign(mode & FloatMode::DOUBLE, a, absolute, negate) } else { a }
+    }
+
+    fn change_sign(&mut self, mode: FloatMode, mut a: Value, absolute: bool, mut negate: bool) -> Value {
+        let change = move |bits: u32| (if absolute { bits & !SIGN } else { bits }) ^ if negate { SIGN } else { 0 };
+        let inst = self.inst(a);
+        match inst.op {
+            Op::Constant => return self.constant(change(inst.args[0])),
+            // A device without doubles can do this too, and the words stay apart.
+            Op::Pair if let Some(high) = self.as_constant(inst.b()) => {
+                let high = self.constant(change(high));
+                return self.pair(inst.a(), high);
+            }
+            Op::FNeg => (a, negate) = (inst.a(), if absolute { negate } else { !negate }),
+            _ => {}
+        }
+        if absolute && self.inst(a).op != Op::FAbs {
+            a = self.float_op(Op::FAbs, mode, [a]);
+        }
+        if negate { self.float_op(Op::FNeg, mode, [a]) } else { a }
+    }
+
+    /// `a` as arithmetic in this mode would hand it on.
+    pub fn pass_float(&mut self, mode: FloatMode, a: Value) -> Value {
+        let inst = self.inst(a);
+        match inst.op {
+            _ if !mode.contains(FloatMode::FLUSH) => a,
+            Op::Constant if f32::from_bits(inst.args[0]).is_subnormal() => self.constant(inst.args[0] & SIGN),
+            _ if self.is_flushed(a) => a,
+            _ => self.make(Op::FFlush, 0, [a]),
+        }
+    }
+
+    /// Whether the guest's `a` is surely no denormal.
+    fn is_flushed(&self, a: Value) -> bool {
+        let inst = self.inst(a);
+        match inst.op {
+            Op::FAdd | Op::FSub | Op::FMul | Op::FFma => {
+                FloatMode::from_bits_retain(inst.mode).contains(FloatMode::FLUSH)
+            }
+            Op::Constant | Op::FFlush | Op::IntToFloat | Op::FRound => true,
+            _ => false,
+        }
+    }
+
+    #[inline]
+    pub fn float_add(&mut self, mode: FloatMode, a: Value, b: Value) -> Value {
+        let (first, second) = (self.inst(a), self.inst(b));
+        let is_identity = |inst: super::Inst| {
+            (inst.op, inst.args[0]) == (Op::Constant, SIGN) && !mode.intersects(FloatMode::ROUNDING)
+        };
+        match (first.op, second.op) {
+            _ if self.plain => self.float_op(Op::FAdd, mode, [a, b]),
+            _ if is_identity(first) => self.pass_float(mode, b),
+            _ if is_identity(second) => self.pass_float(mode, a),
+            (_, Op::FNeg) => self.float_op(Op::FSub, mode, [a, second.a()]),
+            (Op::FNeg, _) => self.float_op(Op::FSub, mode, [b, first.a()]),
+            _ => self.float_op(Op::FAdd, mode, [a, b]),
+        }
+    }
+
+    #[inline]
+    pub fn float_mul(&mut self, mode: FloatMode, a: Value, b: Value) -> Value {
+        let (first, second) = (self.inst(a), self.inst(b));
+        match (first.op, second.op) {
+            (_, Op::Constant) if second.args[0] == ONE => self.pass_float(mode, a),
+            (Op::Constant, _) if first.args[0] == ONE => self.pass_float(mode, b),
+            (Op::FMul, Op::Reciprocal) if self.undoes_perspective(first.b(), b) => first.a(),
+            (Op::Reciprocal, Op::FMul) if self.undoes_perspective(second.b(), a) => second.a(),
+            _ => self.float_op(Op::FMul, mode, [a, b]),
+        }
+    }
+
+    /// Whether `factor` is 1 / `w`, and `w` the fragment's. The guest interpolates a / w and multiplies w back; the
+    /// host has done both.
+    pub fn undoes_perspective(&self, w: Value, factor: Value) -> bool {
+        self.defined_by(factor, Op::Reciprocal).is_some_and(|reciprocal| reciprocal.a() == w)
+            && self.defined_by(w, Op::Extract).is_some_and(|word| {
+                let row = self.inst(word.a());
+                (word.mode, row.op, u32::from(row.mode)) == (3, Op::Input, POSITION / 16) && self.in_fragment
+            })
+    }
+
+    pub fn float_compare(&mut self, mode: FloatMode, compare: Compare, a: Value, b: Value) -> Value {
+        let mode = mode & (FloatMode::FLUSH | FloatMode::DOUBLE);
+        if compare.is_empty() || compare.is_all() {
+            return Value::from_bool(compare.is_all());
+        }
+        let holds = |a: u32, b: u32| {
+            let [a, b] = [a, b].map(f32::from_bits).map(|x| if x.is_subnormal() && !mode.is_empty() { 0.0 } else { x });
+            Value::from_bool(compare.bits() >> a.partial_cmp(&b).map_or(3, |order| order as i32 + 1) & 1 != 0)
+        };
+        match (self.as_constant(a), self.as_constant(b)) {
+            (Some(a), Some(b)) => holds(a, b),
+            (Some(_), None) => self.float_compare(mode, compare.swapped(), b, a),
+            (None, Some(constant)) if let Some((condition, yes, no)) = self.as_constant_choice(a) => {
+                self.select(condition, holds(yes, constant), holds(no, constant))
+            }
+            _ => self.make_typed(Op::FCompare, Type::Bool, mode.bits() | compare.bits(), [a, b]),
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! Arithmetic on floats and doubles.
+
+use super::{Lifted, Lifter};
+use crate::ErrorKind;
+use crate::ir::{Compare, FloatMode, Op, Value};
+use crate::isa::{Field, Opcode, Source};
+
+/// The value of the `Ftz` field for `.FMZ`, under which zero times anything is zero.
+pub(super) const ZERO_WINS: u32 = 2;
+
+impl Lifter<'_, '_> {
+    /// The width, rounding and flushing that the instruction asks for.
+    #[inline]
+    pub(super) fn float_mode(&mut self) -> FloatMode {
+        use Opcode::*;
+        let mode = FloatMode::empty().rounded(self.get(Field::Rounding));
+        if matches!(self.at.opcode(), Dadd | Dmul | Dfma | Dmnmx | Dset | Dsetp) {
+            return mode | FloatMode::DOUBLE;
+        }
+        self.flush_balance += if self.flag(Field::Ftz) { 1 } else { -1 };
+        mode.with(FloatMode::FLUSH, self.flag(Field::Ftz))
+    }
+
+    #[inline]
+    pub(super) fn float_source(&mut self, mode: FloatMode, source: Source, absolute: bool, negate: bool) -> Value {
+        let value = if mode.contains(FloatMode::DOUBLE) {
+            let [low, high] = self.wide_source(source);
+            self.ir.pair(low, high)
+        } else {
+            self.source(source)
+        };
+        self.ir.signed_float(mode, value, absolute, negate)
+    }
+
+    #[inline(always)]
+    pub(super) fn float_a(&mut self, mode: FloatMode) -> Value {
+        self.float_source(mode, Source::Register(self.get(Field::A)), self.flag(Field::AbsA), self.flag(Field::NegA))
+    }
+
+    #[inline(always)]
+    pub(super) fn float_b(&mut self, mode: FloatMode) -> Value {
+        self.float_source(mode, self.at.source_b(), self.flag(Field::AbsB), self.flag(Field::NegB))
+    }
+
+    /// Saturates, sets the flags and writes the destination, as the instruction asks.
+    #[inline]
+    pub(super) fn set_float_result(&mut self, mode: FloatMode, mut value: Value) {
+        let double = mode.contains(FloatMode::DOUBLE);
+        if self.flag(Field::Sat) && !double {
+            value = self.ir.make(Op::FSaturate, 0, [value]);
+        }
+        if self.flag(Field::Cc) {
+            self.set_float_flags(mode, value);
+        }
+        if double { self.set_wide_result(value) } else { self.set_result(value) }
+    }
+
+    pub(super) fn float_add(&mut self) {
+        let mode = self.float_mode();
+        let (a, b) = (self.float_a(mode), self.float_b(mode));
+        let sum = self.ir.float_add(mode, a, b);
+        self.set_float_result(mode, sum);
+    }
+
+    pub(super) fn float_multiply(&mut self) {
+        let mode = self.float_mode();
+        let (mut a, b) = (self.float_a(mode), self.float_b(mode));
+        if self.flag(Field::Scale) {
+            let scale = self.ir.float([1.0, 0.5, 0.25, 0.125, 8.0, 4.0, 2.0, 1.0][self.get(Field::Scale) as usize]);
+            a = self.ir.float_mul(mode, a, scale);
+        }
+        let mut product = self.ir.float_mul(mode, a, b);
+        if self.get(Field::Ftz) == ZERO_WINS {
+            let zero = self.either_is_zero(mode, a, b);
+            product = self.ir.select(zero, Value::ZERO, product);
+        }
+        self.set_float_result(mode, product);
+    }
+
+    pub(super) fn float_multiply_add(&mut self) {
+        let mode = self.float_mode();
+        let (mut a, mut b) = (self.float_a(mode), self.float_b(mode));
+        let c = self.float_source(mode, self.at.source_c(), false, self.flag(Field::NegC));
+        if self.get(Field::Ftz) == ZERO_WINS {
+            let zero = self.either_is_zero(mode, a, b);
+            [a, b] = [a, b].map(|factor| self.ir.select(zero, Value::ZERO, factor));
+        }
+        let result = self.ir.float_op(Op::FFma, mode, [a, b, c]);
+        self.set_float_result(mode, result);
+    }
+
+    fn either_is_zero(&mut self, mode: FloatMode, a: Value, b: Value) -> Value {
+        let [a, b] = [a, b].map(|factor| self.ir.float_compare(mode, Compare::EQ, factor, Value::ZERO));
+        self.ir.or(a, b)
+    }
+
+    pub(super) fn float_min_max(&mut self) {
+        let mode = self.float_mode();
+        let (a, b, wants_least) = (self.float_a(mode), self.float_b(mode), self.predicate_c());
+        let mut extreme = |op| self.ir.float_op(op, mode, [a, b]);
+        let result = match wants_least {
+            Value::TRUE => extreme(Op::FMin),
+            Value::FALSE => extreme(Op::FMax),
+            _ => {
+                let (least, greatest) = (extreme(Op::FMin), extreme(Op::FMax));
+                self.ir.select(wants_least, least, greatest)
+            }
+        };
+        self.set_float_result(mode, result);
+    }
+
+    /// The host's functions reduce their own arguments.
+    pub(super) fn range_reduction(&mut self) {
+        let value = self.float_b(FloatMode::empty());
+        self.set_result(value);
+    }
+
+    pub(super) fn special_function(&mut self) -> Lifted {
+        use Op::{Cos, Exp2, InverseSqrt, Log2, Reciprocal, Sin, Sqrt};
+        let function = self.get(Field::Mode) as usize;
+        let op = [Cos, Sin, Exp2, Log2, Reciprocal, InverseSqrt, Reciprocal, InverseSqrt, Sqrt].get(function);
+        let op = *op.ok_or(ErrorKind::Invalid("MUFU has no such function"))?;
+        let a = self.float_a(FloatMode::empty());
+        // RCP64H and RSQ64H work on the high word of a double.
+        let result = if matches!(function, 6 | 7) {
+            let double = self.ir.pair(Value::ZERO, a);
+            let result = self.ir.float_op(op, FloatMode::DOUBLE, [double]);
+            self.ir.extract(result, 1)
+        } else {
+            self.ir.float_op(op, FloatMode::FLUSH, [a])
+        };
+        self.set_float_result(FloatMode::empty(), result);
+        Ok(())
+    }
+}

@@ -1,0 +1,44 @@
+//! Where attributes lie between two host stages.
+
+use crate::attribute::{self, AttributeSet, set_bits};
+
+const GENERIC_ROWS: u64 = 0xffff_ffff << (attribute::GENERIC / 16);
+const FOG_ROW: u64 = 1 << (attribute::FOG / 16);
+const LEGACY_ROWS: u64 = 0xf << (attribute::COLOR / 16) | FOG_ROW | 0x3ff << (attribute::TEXTURE_COORD / 16);
+
+/// Whether an attribute goes in a numbered variable, rather than in a built-in one.
+pub(crate) fn has_location(address: u32) -> bool {
+    address == attribute::FOG || (GENERIC_ROWS | LEGACY_ROWS & !FOG_ROW) >> (address / 16) & 1 != 0
+}
+
+fn legacy_rows(set: &AttributeSet, rows: u64) -> u64 {
+    rows & LEGACY_ROWS & if set.contains(attribute::FOG) { !0 } else { !FOG_ROW }
+}
+
+pub(super) fn has_legacy(set: &AttributeSet) -> bool {
+    (set.0[2] >> 32 | set.0[3]) != 0 && legacy_rows(set, set.rows()) != 0
+}
+
+/// The location of a row among the outputs of a stage. Legacy rows take the generic ones that it leaves free.
+pub(crate) fn location(outputs: &AttributeSet, row: u32) -> u32 {
+    const FIRST: u32 = attribute::GENERIC / 16;
+    if GENERIC_ROWS >> row & 1 != 0 {
+        return row - FIRST;
+    }
+    let rows = outputs.rows();
+    let earlier = (legacy_rows(outputs, rows) & ((1 << row) - 1)).count_ones();
+    set_bits(!((rows & GENERIC_ROWS) >> FIRST)).nth(earlier as usize).unwrap_or(0)
+}
+
+/// The clip distances in a set, one bit each.
+pub(crate) fn clip_distances(set: &AttributeSet) -> u8 {
+    set.row(attribute::CLIP_DISTANCE / 16) | set.row(attribute::CLIP_DISTANCE / 16 + 1) << 4
+}
+
+/// The location of a per-patch row. Those lie after every per-vertex row, as both share one range of numbers.
+pub(crate) fn patch_location(outputs: &AttributeSet, row: u32) -> u32 {
+    let rows = outputs.rows();
+    let last = set_bits(rows & GENERIC_ROWS | legacy_rows(outputs, rows)).map(|row| location(outputs, row)).max();
+    // Row 0 holds only levels.
+    last.map_or(0, |last| last + 1) + row - 1
+}

@@ -1,0 +1,112 @@
+//! Reduces a pipeline's state and neighbouring stages to what one stage's SPIR-V depends on.
+
+mod locations;
+
+pub(crate) use locations::{clip_distances, has_location, location, patch_location};
+
+use crate::attribute::{self, AttributeSet, set_bits};
+use crate::ir::SystemValue;
+use crate::{InputTopology, OutputTopology, Program, ShaderState, Stage, TessDomain, TessOutput};
+
+/// The part of a pipeline's state that one stage reads. Stages whose program, texture facts, `StageState` and
+/// [first binding](crate::Bindings::next) are equal have equal SPIR-V.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct StageState {
+    /// With defaults for all that the stage doesn't read.
+    pub(crate) shader: ShaderState,
+    /// What the stage before writes, as far as that matters here.
+    pub(crate) written: AttributeSet,
+    pub(crate) patch_written: AttributeSet,
+    /// Whether the rasteriser comes next.
+    pub(crate) is_last: bool,
+    /// Whether it does, and is given points.
+    pub(crate) draws_points: bool,
+}
+
+impl StageState {
+    /// The state of `programs[index]`. The programs are in pipeline order, with VertexA combined.
+    ///
+    /// # Panics
+    /// If `index` is out of range.
+    pub fn new(programs: &[&Program], index: usize, state: &ShaderState) -> Self {
+        let (program, previous) = (programs[index], index.checked_sub(1).map(|before| programs[before]));
+        let stage = program.stage().host();
+        let is_last =
+            stage < Stage::Fragment && programs.get(index + 1).is_none_or(|next| next.stage() == Stage::Fragment);
+        let draws_points = is_last
+            && match stage {
+                Stage::Geometry if !program.header().geometry_passthrough() => {
+                    program.header().output_topology() == Some(OutputTopology::Points)
+                }
+                Stage::TessEval => state.tessellation.output == TessOutput::Points,
+                _ => state.topology == InputTopology::Points,
+            };
+
+        let (mut written, mut patch_written) = Default::default();
+        if let Some(previous) = previous {
+            (written, patch_written) =
+                (previous.interface.outputs, previous.interface.patch_outputs & program.interface.patch_inputs);
+            // Where a legacy or per-patch attribute lies depends on all else that is written, as does an array's length.
+            let inputs = &program.interface.inputs;
+            if !locations::has_legacy(inputs) && patch_written == AttributeSet::default() && clip_distances(inputs) == 0
+            {
+                written = written & program.interface.inputs;
+            }
+        }
+        Self { shader: read_by(program, is_last, draws_points, state), written, patch_written, is_last, draws_points }
+    }
+}
+
+/// `state`, with defaults for all that `program` doesn't read.
+fn read_by(program: &Program, is_last: bool, draws_points: bool, state: &ShaderState) -> ShaderState {
+    let interface = &program.interface;
+    let mut read = ShaderState {
+        resolution_scaling: state.resolution_scaling,
+        exact_floats: state.exact_floats,
+        debug_names: state.debug_names,
+        y_negate: state.y_negate && interface.system_values >> SystemValue::YDirection as u32 & 1 != 0,
+        ..ShaderState::default()
+    };
+    match program.stage() {
+        Stage::VertexA | Stage::Vertex => {
+            for location in set_bits(interface.inputs.rows() >> (attribute::GENERIC / 16) & 0xffff_ffff) {
+                read.attributes[location as usize] = state.attributes[location as usize];
+            }
+            read.host_draw_parameters = state.host_draw_parameters;
+        }
+        Stage::TessControl => {}
+        Stage::TessEval => read.tessellation = state.tessellation,
+        Stage::Geometry => {
+            read.topology = match (state.topology, state.tessellation.output) {
+                (InputTopology::Patches, TessOutput::Points) => InputTopology::Points,
+                (InputTopology::Patches, _) if state.tessellation.domain == TessDomain::Isolines => {
+                    InputTopology::Lines
+                }
+                (topology, _) => topology,
+            };
+        }
+        Stage::Fragment => {
+            if interface.inputs.contains(attribute::PRIMITIVE_ID) && state.topology == InputTopology::Quads {
+                read.topology = state.topology;
+            }
+            if interface.inputs.rows() >> (attribute::COLOR / 16) & 3 != 0 {
+                (read.two_sided_color, read.flat_color) = (state.two_sided_color, state.flat_color);
+            }
+            let header = program.header();
+            for (target, kept) in read.targets.iter_mut().enumerate() {
+                let is_written = header.color_components() >> (target * 4) & 0xf != 0 || !header.multiple_targets();
+                *kept = state.targets[target].filter(|_| is_written);
+            }
+            (read.early_z, read.dual_source) = (state.early_z, state.dual_source);
+            (read.alpha_test, read.alpha_dither) = (state.alpha_test, state.alpha_dither);
+        }
+        Stage::Compute => read.launch = state.launch,
+    }
+    if is_last {
+        read.feedback.clone_from(&state.feedback);
+        (read.depth_mode, read.viewport_transform) = (state.depth_mode, state.viewport_transform);
+        read.fixed_point_size = state.fixed_point_size && draws_points;
+        read.clip_distances = state.clip_distances & locations::clip_distances(&interface.outputs);
+    }
+    read
+}

@@ -1,0 +1,174 @@
+//! Traces each global address to the constant buffer words that hold the start of its buffer.
+//!
+//! It is the high word that is followed: offsets reach it only as carries, so it is seldom in doubt which operand of a
+//! sum is the pointer.
+
+use crate::hash::{self, FastMap};
+use crate::ir::{Builder, Op, Value};
+use crate::{ConstantAddress, Conventions};
+
+/// The values that one trace may visit, and how deep it may go.
+const BUDGET: u32 = 256;
+const DEPTH: u32 = 48;
+const DESCRIPTOR_BYTES: u16 = 16;
+
+/// What a word is made from.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Lineage {
+    /// A pointer, plus offsets that can only lead forwards.
+    Forward,
+    /// A pointer, plus anything.
+    Near,
+    /// Not from a constant buffer, on at least one path.
+    Unknown,
+}
+
+#[derive(Default)]
+pub(crate) struct Addresses {
+    /// The bases and lineage of the words traced so far.
+    traced: FastMap<u32, ((u32, u32), Lineage)>,
+    found: Vec<ConstantAddress>,
+    visited: Vec<Value>,
+}
+
+impl Addresses {
+    /// Fills in the origin of each global pointer.
+    pub fn track(&mut self, ir: &mut Builder, conventions: &Conventions) {
+        if ir.body.origins.is_empty() {
+            return;
+        }
+        hash::recycle(&mut self.traced);
+        for index in 0..ir.body.insts.len() {
+            let Some(pointer) = ir.defined_by(Value(index as u32), Op::GlobalPointer) else { continue };
+            // A 32-bit address has only its low word to follow.
+            let (word, half) = if pointer.b() == Value::ZERO { (pointer.a(), 0) } else { (pointer.b(), 4) };
+            let (bases, lineage) = *self.traced.entry(word.0).or_insert_with(|| {
+                self.found.clear();
+                self.visited.clear();
+                let mut trace =
+                    Trace { ir, conventions, half, found: &mut self.found, visited: &mut self.visited, budget: BUDGET };
+                let lineage = trace.follow(word, DEPTH);
+                self.found.sort_unstable();
+                self.found.dedup();
+                let bases = (ir.body.bases.len() as u32, self.found.len() as u32);
+                ir.body.bases.extend_from_slice(&self.found);
+                (bases, lineage)
+            });
+            let mut origin = ir.body.origins[pointer.args[2] as usize];
+            origin.bases = bases;
+            let bases = ir.body.bases_of(&origin);
+            // A driver's descriptor bounds its buffer, and programs stay within it.
+            let described = bases.iter().all(|&base| is_descriptor(conventions, base));
+            let forward = lineage == Lineage::Forward && origin.displacement >= 0;
+            origin.proven = !bases.is_empty() && (forward || (described && lineage != Lineage::Unknown));
+            ir.body.origins[pointer.args[2] as usize] = origin;
+        }
+    }
+}
+
+fn is_descriptor(conventions: &Conventions, word: ConstantAddress) -> bool {
+    conventions.storage_descriptors.remaining(word).is_some_and(|left| left % DESCRIPTOR_BYTES == 0)
+}
+
+struct Trace<'a> {
+    ir: &'a Builder,
+    conventions: &'a Conventions,
+    /// The offset, within a pointer, of the word that is followed.
+    half: u16,
+    found: &'a mut Vec<ConstantAddress>,
+    /// The phis that were entered: another visit can add nothing.
+    visited: &'a mut Vec<Value>,
+    budget: u32,
+}
+
+impl Trace<'_> {
+    fn follow(&mut self, value: Value, depth: u32) -> Lineage {
+        if depth == 0 || self.budget == 0 {
+            return Lineage::Unknown;
+        }
+        self.budget -= 1;
+        let (ir, inst) = (self.ir, self.ir.inst(value));
+        if let Some(read) = ir.as_constant_read(value) {
+            return self.pointer_at(read.word, read.index);
+        }
+        let is_carry = |value| ir.upper_bound(value) <= 1;
+        match inst.op {
+            Op::Copy => self.follow(inst.a(), depth - 1),
+            Op::IAdd if self.half != 0 && is_carry(inst.b()) => self.follow(inst.a(), depth - 1),
+            Op::IAdd if self.half != 0 && is_carry(inst.a()) => self.follow(inst.b(), depth - 1),
+            Op::IAdd => self.sum(inst.a(), inst.b(), depth - 1),
+            Op::ISub | Op::BitAnd => self.follow(inst.a(), depth - 1).max(Lineage::Near),
+            Op::Select => self.choice(&inst.args[1..], depth - 1),
+            Op::Phi if self.visited.contains(&value) => Lineage::Forward,
+            Op::Phi => {
+                self.visited.push(value);
+                self.choice(ir.body.list(&inst), depth - 1)
+            }
+            Op::Extract => self.reload(inst.a(), inst.mode.into(), depth - 1),
+            _ => Lineage::Unknown,
+        }
+    }
+
+    fn pointer_at(&mut self, word: ConstantAddress, index: Option<Value>) -> Lineage {
+        if word.offset % 8 != self.half {
+            return Lineage::Unknown;
+        }
+        let base = ConstantAddress::new(word.slot, word.offset - self.half);
+        let Some(index) = index else {
+            self.found.push(base);
+            return Lineage::Forward;
+        };
+        let Some(left) = self.conventions.storage_descriptors.remaining(base) else { return Lineage::Unknown };
+        let reach = self.ir.upper_bound(index).min(u32::from(left) - 1) as u16;
+        self.found.extend((0..=reach).step_by(DESCRIPTOR_BYTES.into()).map(|offset| base.plus(offset)));
+        Lineage::Forward
+    }
+
+    /// One operand is the pointer and the other an offset, though it too may come from a constant buffer.
+    fn sum(&mut self, a: Value, b: Value, depth: u32) -> Lineage {
+        let (start, visited) = (self.found.len(), self.visited.len());
+        let first = self.follow(a, depth);
+        let middle = self.found.len();
+        let described = middle > start && self.found[start..].iter().all(|&base| is_descriptor(self.conventions, base));
+        if first == Lineage::Unknown {
+            self.visited.truncate(visited);
+        } else if described {
+            return Lineage::Near;
+        }
+        let second = self.follow(b, depth);
+        match (first, second) {
+            (Lineage::Unknown, Lineage::Unknown) => return Lineage::Unknown,
+            (Lineage::Unknown, _) => drop(self.found.drain(start..middle)),
+            (_, Lineage::Unknown) => self.found.truncate(middle),
+            _ if self.found[middle..].iter().any(|&base| is_descriptor(self.conventions, base)) => {
+                drop(self.found.drain(start..middle))
+            }
+            _ => {}
+        }
+        Lineage::Near
+    }
+
+    /// A 0 is a register that this path never wrote, or a null pointer: nothing is read through it.
+    fn choice(&mut self, values: &[u32], depth: u32) -> Lineage {
+        let pointers = values.iter().map(|&value| Value(value)).filter(|&value| value != Value::ZERO);
+        pointers.map(|value| self.follow(value, depth)).max().unwrap_or(Lineage::Unknown)
+    }
+
+    /// A word that was spilled to a fixed place in local memory is whatever any store put there.
+    fn reload(&mut self, row: Value, word: u32, depth: u32) -> Lineage {
+        let ir = self.ir;
+        let place = |pointer| ir.defined_by(pointer, Op::LocalPointer).and_then(|pointer| ir.as_constant(pointer.a()));
+        let Some(offset) = ir.defined_by(row, Op::Load).and_then(|load| place(load.a())) else {
+            return Lineage::Unknown;
+        };
+        // Spills lie close to their reloads, or else there are too many to look through for each.
+        let mut stored = Vec::new();
+        for store in ir.body.insts[..row.index()].iter().rev().take(4096).filter(|inst| inst.op == Op::Store) {
+            let index = place(store.a()).map(|start| (offset / 4 + word).wrapping_sub(start / 4));
+            stored.extend(index.and_then(|index| ir.body.list(store).get(index as usize)));
+        }
+        // Stores further off, and indexed ones, were not seen.
+        self.budget /= 2;
+        self.choice(&stored, depth).max(Lineage::Near)
+    }
+}

@@ -1,0 +1,151 @@
+//! Traces each texture handle to the constant buffer words that it is made of.
+
+use crate::ir::{Builder, Op, Source, Value};
+use crate::{Conventions, ErrorKind, Handle, HandleTerm, TextureUse, limits};
+
+/// How many operations deep a handle is followed.
+const DEPTH: u32 = 6;
+/// The most handles that a choice between them may have.
+const CANDIDATES: usize = 8;
+/// An index with no smaller bound than this counts as unbounded.
+const LONGEST_ARRAY: u32 = 1024;
+/// The length that is taken for an unbounded array, for an emulator without pools.
+const GUESSED_LENGTH: u32 = 32;
+
+/// A handle, and for an array the byte offset into it.
+#[derive(Clone, Copy, PartialEq)]
+struct Recipe {
+    handle: Handle,
+    offset: Option<Value>,
+}
+
+/// Gives each texture operation its [`Source`], and lists the handles.
+pub(crate) fn track_handles(ir: &mut Builder, conventions: &Conventions) -> Result<(), ErrorKind> {
+    for index in 0..ir.body.texture_ops.len() {
+        let op = &ir.body.texture_ops[index];
+        let (value, storage) = (op.handle, op.is_storage());
+        let source = match recipe(ir, value, DEPTH) {
+            Some(Recipe { handle, offset: None }) => Source::Bound(list(ir, handle, storage)?),
+            Some(Recipe { mut handle, offset: Some(offset) }) => {
+                let stride = 1 << ir.trailing_zeros(offset).clamp(2, 8);
+                let in_table = handle.terms[0].and_then(|first| conventions.handles.remaining(first.word));
+                let count = (ir.upper_bound(offset) / stride + 1)
+                    .min(in_table.map_or(u32::MAX, |bytes| u32::from(bytes).div_ceil(stride)));
+                let bounded = count <= LONGEST_ARRAY;
+                (handle.stride, handle.count) = (stride as u16, if bounded { count } else { GUESSED_LENGTH } as u16);
+                Source::Element { array: list(ir, handle, storage)?, offset, bounded }
+            }
+            None => match candidates(ir, value) {
+                Some(handles) => {
+                    let start = ir.body.lists.len() as u32;
+                    for &handle in &handles {
+                        let index = list(ir, handle, storage)?;
+                        ir.body.lists.push(index.into());
+                    }
+                    Source::Choice(start, handles.len() as u32)
+                }
+                None => Source::Pool,
+            },
+        };
+        ir.body.texture_ops[index].source = source;
+    }
+    Ok(())
+}
+
+fn list(ir: &mut Builder, handle: Handle, storage: bool) -> Result<u16, ErrorKind> {
+    let (textures, wanted) = (&mut ir.body.textures, TextureUse { handle, storage });
+    let index = textures.iter().position(|known| *known == wanted).unwrap_or_else(|| {
+        textures.push(wanted);
+        textures.len() - 1
+    });
+    limits::RESOURCES.check(textures.len())?;
+    Ok(index as u16)
+}
+
+fn recipe(ir: &Builder, value: Value, depth: u32) -> Option<Recipe> {
+    if let Some(read) = ir.as_constant_read(value) {
+        return Some(Recipe { handle: Handle::word(read.word), offset: read.index });
+    }
+    let (inst, depth) = (ir.inst(value), depth.checked_sub(1)?);
+    let of = |value| recipe(ir, value, depth);
+    match inst.op {
+        Op::Constant => {
+            Some(Recipe { handle: Handle { constant: inst.args[0], count: 1, ..Handle::default() }, offset: None })
+        }
+        Op::Copy => of(inst.a()),
+        // A fixed handle is the same in every lane.
+        Op::Shuffle | Op::QuadSwap | Op::QuadBroadcast => of(inst.a()).filter(|recipe| recipe.offset.is_none()),
+        Op::BitAnd => Some(of(inst.a())?.masked(ir.as_constant(inst.b())?)),
+        Op::ShiftLeft => Some(of(inst.a())?.shifted(ir.as_constant(inst.b())? % 32)),
+        Op::BitOr => of(inst.a())?.or(of(inst.b())?),
+        Op::BitInsert => {
+            let (position, length) = (inst.args[2] & 0xff, inst.args[2] >> 8);
+            let field = (u32::MAX >> (32 - length)) << position;
+            of(inst.a())?.masked(!field).or(of(inst.b())?.shifted(position).masked(field))
+        }
+        _ => None,
+    }
+}
+
+/// The fixed handles that selects and phis choose between, if there are few and nothing else.
+fn candidates(ir: &Builder, value: Value) -> Option<Vec<Handle>> {
+    let (mut handles, mut seen, mut next) = (Vec::new(), vec![value], 0);
+    while let Some(&value) = seen.get(next) {
+        next += 1;
+        let inst = ir.inst(value);
+        let choices = match inst.op {
+            Op::Select => &inst.args[1..],
+            Op::Copy => &inst.args[..1],
+            Op::Phi => ir.body.list(&inst),
+            _ => {
+                let handle = recipe(ir, value, DEPTH).filter(|recipe| recipe.offset.is_none())?.handle;
+                if !handles.contains(&handle) {
+                    handles.push(handle);
+                }
+                &[]
+            }
+        };
+        for &choice in choices {
+            if !seen.contains(&Value(choice)) {
+                seen.push(Value(choice));
+            }
+            if handles.len() > CANDIDATES || seen.len() > 8 * CANDIDATES {
+                return None;
+            }
+        }
+    }
+    Some(handles)
+}
+
+impl Recipe {
+    fn masked(mut self, mask: u32) -> Self {
+        self.handle.constant &= mask;
+        self.handle
+            .terms
+            .iter_mut()
+            .flatten()
+            .for_each(|term| term.mask &= mask.checked_shr(term.shift.into()).unwrap_or(0));
+        self
+    }
+
+    fn shifted(mut self, count: u32) -> Self {
+        self.handle.constant <<= count;
+        for term in self.handle.terms.iter_mut().flatten() {
+            let shift = u32::from(term.shift) + count;
+            *term = HandleTerm { shift: (shift % 32) as u8, mask: if shift < 32 { term.mask } else { 0 }, ..*term };
+        }
+        self
+    }
+
+    /// Only the first term can be indexed.
+    fn or(self, other: Self) -> Option<Self> {
+        let (first, second) = if other.offset.is_some() { (other, self) } else { (self, other) };
+        let mut terms = first.handle.terms.into_iter().chain(second.handle.terms).flatten();
+        let handle = Handle {
+            terms: [terms.next(), terms.next()],
+            constant: first.handle.constant | second.handle.constant,
+            ..first.handle
+        };
+        (terms.next().is_none() && second.offset.is_none()).then_some(Self { handle, offset: first.offset })
+    }
+}

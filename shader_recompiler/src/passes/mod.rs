@@ -1,0 +1,16 @@
+//! The few passes over a finished [`Body`](crate::ir::Body).
+//!
+//! Parsing runs [`track_handles`] and [`Addresses::track`], which visit only the instructions that name a resource.
+//! Compiling runs [`Demands::find`], the one sweep over everything, and the other two only for programs that need them.
+
+mod addresses;
+mod demand;
+mod handles;
+mod patch_barriers;
+mod uniformity;
+
+pub(crate) use addresses::Addresses;
+pub(crate) use demand::{Demand, Demands};
+pub(crate) use handles::track_handles;
+pub(crate) use patch_barriers::patch_barriers;
+pub(crate) use uniformity::varying_values;

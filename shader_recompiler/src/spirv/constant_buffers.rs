@@ -1,0 +1,149 @@
+//! Reads constant buffers, each an array of 16-byte rows.
+
+use rspirv::spirv::{Op as Spv, StorageClass};
+
+use super::Emitter;
+use super::module::{Ty, Val};
+use super::values::Row;
+use crate::attribute::set_bits;
+use crate::ir::{Inst, Op, Value};
+use crate::passes::Demand;
+use crate::{ConstantAddress, Resource};
+
+const BUFFER_BYTES: u32 = 1 << 16;
+
+/// The bytes that a read may touch, and whether its address may also lie outside the buffer.
+fn reach(inst: &Inst) -> (std::ops::Range<u32>, bool) {
+    let (first, most) = if inst.op == Op::ConstantRow { (inst.args[0], 0) } else { (inst.args[1], inst.args[2]) };
+    match first.checked_add(most).filter(|&last| last < BUFFER_BYTES) {
+        Some(last) => (first & !15..(last | 15) + 1, false),
+        None => (0..BUFFER_BYTES, true),
+    }
+}
+
+impl Emitter<'_, '_> {
+    /// The index of a slot's buffer, which now covers `bytes`. Its first reader picks between floats and integers.
+    fn constant_buffer(&mut self, slot: u8, reached: std::ops::Range<u32>, floats: bool) -> usize {
+        for (index, buffer) in self.buffers.iter_mut().enumerate() {
+            if let Resource::ConstantBuffer { slot: known, first_byte, bytes } = &mut buffer.resource
+                && *known == slot
+            {
+                (*first_byte, *bytes) = (reached.start.min(*first_byte), reached.end.max(*bytes));
+                return index;
+            }
+        }
+        let class = if self.fits_uniform_buffer(slot) { StorageClass::Uniform } else { StorageClass::StorageBuffer };
+        let resource = Resource::ConstantBuffer { slot, first_byte: reached.start, bytes: reached.end };
+        self.add_buffer(resource, class, if floats { Ty::F32 } else { Ty::U32 }.times(4))
+    }
+
+    fn fits_uniform_buffer(&self, slot: u8) -> bool {
+        let limits = &self.traits.limits;
+        let mut reads = self.input.program.bodies().flat_map(|body| &body.insts);
+        let too_far = |inst: &Inst| {
+            matches!(inst.op, Op::ConstantRow | Op::IndexedRow | Op::IndexedWord)
+                && inst.mode == slot.into()
+                && reach(inst).0.end > limits.uniform_buffer_bytes
+        };
+        (limits.uniform_buffers as usize >= ConstantAddress::SLOTS
+            || self.buffers_of_class(StorageClass::Uniform) < limits.uniform_buffers)
+            && (limits.uniform_buffer_bytes >= BUFFER_BYTES || !reads.any(too_far))
+    }
+
+    /// Loads a row, or with `word` one word of it.
+    fn load_constants(&mut self, buffer: usize, row: Val, word: Option<Val>) -> Val {
+        let (buffer, member) = (&self.buffers[buffer], self.m.uint(0));
+        let ty = if word.is_some() { buffer.element.times(1) } else { buffer.element };
+        let indices = [member.id, row.id, word.map_or(0, |word| word.id)];
+        let pointer = self.m.access(buffer.class, ty, buffer.variable, &indices[..2 + usize::from(word.is_some())]);
+        self.m.load(ty, pointer)
+    }
+
+    /// A word that the emitter needs for itself.
+    pub fn constant_word(&mut self, word: ConstantAddress) -> Val {
+        let offset = u32::from(word.offset);
+        let buffer = self.constant_buffer(word.slot, offset & !15..(offset | 15) + 1, false);
+        let (row, word) = (self.m.uint(offset / 16), self.m.uint(offset / 4 % 4));
+        let word = self.load_constants(buffer, row, Some(word));
+        self.m.cast(Ty::U32, word)
+    }
+
+    /// The buffer, the byte offset of an indexed read, and the truth that it is in range where that must be tested.
+    fn indexed_offset(&mut self, value: Value, inst: &Inst) -> (usize, Val, Option<Val>) {
+        let (reached, may_leave) = reach(inst);
+        let buffer = self.constant_buffer(inst.mode as u8, reached, self.demand(value).contains(Demand::FLOAT));
+        let index = self.int(inst.a());
+        let offset = if inst.args[1] == 0 { index } else { self.m.add(index, inst.args[1]) };
+        if !may_leave || (self.traits.robust_buffer_access2 && !self.quirks.unchecked_uniform_reads) {
+            return (buffer, offset, None);
+        }
+        let in_range = self.m.lt(offset, BUFFER_BYTES);
+        (buffer, self.m.and(offset, BUFFER_BYTES - 1), Some(in_range))
+    }
+
+    #[inline]
+    pub(super) fn constant_row(&mut self, value: Value, inst: &Inst) {
+        let demand = self.demand(value);
+        let (buffer, row, in_range) = if inst.op == Op::ConstantRow {
+            (
+                self.constant_buffer(inst.mode as u8, reach(inst).0, demand.contains(Demand::FLOAT)),
+                self.m.uint(inst.args[0] / 16),
+                None,
+            )
+        } else {
+            let (buffer, offset, in_range) = self.indexed_offset(value, inst);
+            (buffer, self.m.shr(offset, 4), in_range)
+        };
+        // One word is shorter to load alone.
+        let word = demand.words().is_power_of_two().then(|| self.m.uint(demand.words().ilog2()));
+        let mut loaded = self.load_constants(buffer, row, word);
+        if let Some(in_range) = in_range {
+            loaded = self.m.select(in_range, loaded, 0);
+        }
+        let row = match word {
+            _ if self.state.host_draw_parameters && inst.op == Op::ConstantRow => {
+                self.with_draw_parameters(loaded, inst, demand)
+            }
+            Some(_) => Row::Scalars([loaded; 4]),
+            None => Row::Vector(loaded),
+        };
+        self.define_row(value, row);
+    }
+
+    /// A row, with the host's values in place of the driver's stale draw parameters.
+    fn with_draw_parameters(&mut self, loaded: Val, inst: &Inst, demand: Demand) -> Row {
+        let stale = self
+            .input
+            .program
+            .conventions
+            .draw_parameters
+            .map(|words| [words.base_vertex, words.base_instance, words.draw_index]);
+        let mut words = [loaded; 4];
+        for component in set_bits(demand.words().into()) {
+            let address = ConstantAddress::new(inst.mode as u8, (inst.args[0] + component * 4) as u16);
+            words[component as usize] = match stale.and_then(|stale| stale.iter().position(|&word| word == address)) {
+                Some(which) => self.draw_parameter(which),
+                None => self.m.lane(loaded, component),
+            };
+        }
+        Row::Scalars(words)
+    }
+
+    /// The word is picked with selects, as some drivers get a run-time index into a vector wrong.
+    pub(super) fn indexed_word(&mut self, value: Value, inst: &Inst) -> Val {
+        let (buffer, offset, in_range) = self.indexed_offset(value, inst);
+        let row = self.m.shr(offset, 4);
+        let row = self.load_constants(buffer, row, None);
+        let word =
+            self.m.call(("pick_word", row.ty.is_float().into()), row.ty.times(1), [row, offset], |m, [row, offset]| {
+                let [is_odd, is_far] = [4, 8].map(|bit| {
+                    let bit = m.and(offset, bit);
+                    m.compare(Spv::INotEqual, bit, 0)
+                });
+                let [x, y, z, w] = m.lanes(row);
+                let (near, far) = (m.select(is_odd, y, x), m.select(is_odd, w, z));
+                m.select(is_far, far, near)
+            });
+        in_range.map_or(word, |in_range| self.m.select(in_range, word, 0))
+    }
+}

@@ -1,0 +1,299 @@
+//! Emits one stage as SPIR-V, in one walk over its live IR.
+//!
+//! [`module`] writes the words. The other files here each emit a family of operations as a device with every trait
+//! takes them, and call into [`lower`](crate::lower) where the profile lacks one.
+
+pub(crate) mod module;
+
+pub(crate) mod builtins;
+mod constant_buffers;
+mod control;
+mod convert;
+mod descriptors;
+mod float;
+mod fragment;
+mod half;
+mod inputs;
+mod integer;
+pub(crate) mod memory;
+mod modes;
+mod outputs;
+mod surface;
+pub(crate) mod texture;
+pub(crate) mod texture_binding;
+pub(crate) mod values;
+mod warp;
+
+use rspirv::spirv::{Capability, Op as Spv};
+
+use self::module::{Id, Module};
+use crate::ir::{Body, Inst, Op, Value};
+use crate::passes::{self, Demand, Demands};
+use crate::{
+    Approximation, Bindings, CompiledStage, Error, ErrorKind, Profile, Quirks, Reflection, Result, ShaderState, Stage,
+    StageInput, StageState, Traits, limits,
+};
+
+/// The memory that emitting reuses.
+#[derive(Default)]
+pub(crate) struct Scratch {
+    module: Module,
+    demands: Demands,
+    values: values::Values,
+    control: control::Control,
+    variables: builtins::Variables,
+    pending: outputs::Pending,
+    buffers: Vec<descriptors::Buffer>,
+    textures: Vec<texture_binding::Binding>,
+}
+
+pub(crate) struct Emitter<'a, 'bindings> {
+    pub m: &'a mut Module,
+    pub body: &'a Body,
+    pub input: StageInput<'a>,
+    pub stage: Stage,
+    pub link: &'a StageState,
+    pub state: &'a ShaderState,
+    pub traits: &'a Traits,
+    pub quirks: &'a Quirks,
+    /// Whether the body was lifted for warps that exchange through shared memory.
+    pub lockstep: bool,
+    pub reflection: Reflection,
+    pub variables: &'a mut builtins::Variables,
+    bindings: &'a mut Bindings<'bindings>,
+    demands: &'a mut Demands,
+    values: &'a mut values::Values,
+    control: &'a mut control::Control,
+    pending: &'a mut outputs::Pending,
+    buffers: &'a mut Vec<descriptors::Buffer>,
+    textures: &'a mut Vec<texture_binding::Binding>,
+    /// Whether each arithmetic result must be decorated to keep the driver from fusing it.
+    no_contraction: bool,
+    /// Which values differ between invocations, once something has asked.
+    varying: Option<Vec<bool>>,
+    /// The value being emitted.
+    current: Option<Value>,
+    /// The first failure. Emitting goes on after one, which spares every step a check.
+    failure: Option<Error>,
+}
+
+pub(crate) fn emit(
+    scratch: &mut Scratch,
+    input: StageInput,
+    lockstep: Option<&Body>,
+    link: &StageState,
+    profile: &Profile,
+    bindings: &mut Bindings,
+) -> Result<CompiledStage> {
+    let Scratch { module, demands, values, control, variables, pending, buffers, textures } = scratch;
+    let program = input.program;
+    module.start(profile.traits.spirv);
+    variables.clear();
+    pending.clear();
+    buffers.clear();
+    textures.clear();
+    let mut emitter = Emitter {
+        m: module,
+        body: &program.body,
+        input,
+        stage: program.stage.host(),
+        link,
+        state: &link.shader,
+        traits: &profile.traits,
+        quirks: &profile.quirks,
+        lockstep: lockstep.is_some(),
+        reflection: Reflection::default(),
+        variables,
+        bindings,
+        demands,
+        values,
+        control,
+        pending,
+        buffers,
+        textures,
+        no_contraction: !profile.traits.float_controls2,
+        varying: None,
+        current: None,
+        failure: None,
+    };
+    if let Some((vertex_a, _)) = &program.vertex_a {
+        emitter.emit_body(vertex_a, false);
+    }
+    emitter.emit_body(lockstep.unwrap_or(&program.body), true);
+    emitter.finish()
+}
+
+impl<'a> Emitter<'a, '_> {
+    /// Unless `ends_thread`, the body's one `Return` leads on to the next body.
+    fn emit_body(&mut self, body: &'a Body, ends_thread: bool) {
+        (self.body, self.varying) = (body, None);
+        self.reflection.approximations.extend_from_slice(&body.approximations);
+        self.values.reset(body.insts.len());
+        self.control.clear();
+        let traits = self.traits;
+        self.demands.find(body, |origin| memory::needs_high_word(origin, traits));
+        if self.m.block().is_none() {
+            // VertexA never ends.
+            let unreachable = self.m.id();
+            self.m.label(unreachable);
+        }
+
+        let reads_outputs =
+            self.stage == Stage::TessControl && body.features.contains(crate::ir::Features::READS_OUTPUTS);
+        let barriers = if reads_outputs { passes::patch_barriers(body) } else { Vec::new() };
+        let file = self
+            .state
+            .debug_names
+            .then(|| self.m.string(if ends_thread { self.stage.name() } else { Stage::VertexA.name() }));
+        let annotated = file.is_some() || !barriers.is_empty();
+        for (value, inst) in (0..).map(Value).zip(&body.insts) {
+            if annotated {
+                self.annotate(value, file, &barriers);
+            }
+            if !self.demands.of[value.index()].is_empty() && (ends_thread || inst.op != Op::Return) {
+                self.current = Some(value);
+                self.instruction(value, inst);
+            }
+        }
+        if !ends_thread && self.m.block().is_some() {
+            self.flush_outputs();
+        }
+        self.current = None;
+    }
+
+    fn annotate(&mut self, value: Value, file: Option<Id>, barriers: &[Value]) {
+        if barriers.binary_search(&value).is_ok() {
+            self.barrier();
+        }
+        let is_code =
+            !self.demand(value).is_empty() && !matches!(self.body.inst(value).op, Op::Constant | Op::Truth | Op::Phi);
+        if let Some(file) = file.filter(|_| is_code && self.m.block().is_some()) {
+            self.m.statement(Spv::Line, &[file, self.body.address_of(value), 0]);
+        }
+    }
+
+    #[inline]
+    fn instruction(&mut self, value: Value, inst: &Inst) {
+        use Op::*;
+        let result = match inst.op {
+            // Constants and pointers are made where they are used, and phis with their marker.
+            Constant | Truth | LocalPointer | SharedPointer | GlobalPointer | Phi | Copy => return,
+            Extract => self.extract(inst),
+            Select => self.select(value, inst),
+            Pair => return self.pair(value, inst),
+
+            Not | And | Or | Xor => self.logic(inst),
+            IAdd | ISub | IMul | BitAnd | BitOr | BitXor | ShiftLeft | ShiftRight | IMin | IMax | ICompare
+            | MulHigh | Mul16 => self.integer_binary(inst),
+            IAbs | BitNot | BitReverse | BitCount | FindHighBit | BitExtract | BitInsert => self.integer_unary(inst),
+            AddFlag => self.add_flag(inst),
+
+            FAdd | FSub | FMul | FFma => self.float_arithmetic(inst),
+            FMin | FMax => self.float_min_max(inst),
+            FCompare => self.float_compare(inst),
+            FNeg | FAbs | FSaturate | FFlush | FRound => self.float_unary(inst),
+            Reciprocal | InverseSqrt | Sqrt | Exp2 | Log2 | Sin | Cos => self.float_function(inst),
+            HalfAdd | HalfMul | HalfFma => self.half_arithmetic(value, inst),
+            HalfToFloat => self.half_to_float(inst),
+            FloatsToHalves => self.floats_to_halves(value, inst),
+            FloatToDouble | DoubleToFloat | FloatToInt | FloatToLong | IntToFloat | LongToFloat => self.convert(inst),
+
+            ConstantRow | IndexedRow => return self.constant_row(value, inst),
+            IndexedWord => self.indexed_word(value, inst),
+            Input | Output => return self.attribute_row(value, inst),
+            StoreOutput => return self.store_output(inst),
+            EmitVertex | EndPrimitive => return self.emit_geometry(inst),
+            System => self.system_value(crate::ir::SystemValue::ALL[usize::from(inst.mode)]),
+            IsHelper => self.is_helper(),
+            Discard => return self.discard(),
+
+            Load => return self.load(value, inst),
+            Store => return self.store(inst),
+            StoreBits => return self.store_bits(inst),
+            Atomic => self.atomic(inst),
+            Texture | Surface => return self.texture(value, inst),
+            Resident => self.resident(inst),
+
+            Ballot => self.ballot(inst),
+            Shuffle => self.shuffle(inst),
+            QuadSwap | QuadBroadcast => self.quad_exchange(value, inst),
+            Derivative => self.derivative(inst),
+            CountThreads => self.count_threads(inst),
+            Barrier => return self.barrier(),
+            Fence => return self.fence(inst),
+
+            If | Else | EndIf | Switch | Case | EndSwitch | Loop | Break | Continue | Latch | EndLoop | Return => {
+                return self.control_flow(value, inst);
+            }
+        };
+        self.define(value, result);
+    }
+
+    fn finish(mut self) -> Result<CompiledStage> {
+        let model = self.declare_modes();
+        self.declare_buffers();
+        self.declare_textures();
+        if let Err(kind) = limits::IDS.check(self.m.ids_used()) {
+            self.fail(kind);
+        }
+        match self.failure {
+            Some(error) => Err(error),
+            None => Ok(CompiledStage { stage: self.stage, spirv: self.m.finish(model), reflection: self.reflection }),
+        }
+    }
+
+    #[inline(always)]
+    pub fn demand(&self, value: Value) -> Demand {
+        self.demands.of[value.index()]
+    }
+
+    /// Whether `value` may differ between the invocations of a draw or a workgroup.
+    pub fn varies(&mut self, value: Value) -> bool {
+        self.varying.get_or_insert_with(|| passes::varying_values(self.body))[value.index()]
+    }
+
+    fn address(&self) -> Option<u32> {
+        self.current.map(|value| self.body.address_of(value))
+    }
+
+    /// Fails the translation, at the current instruction.
+    #[cold]
+    pub fn fail(&mut self, kind: ErrorKind) {
+        let (program, address) = (self.input.program, self.address());
+        let in_vertex_a = program.vertex_a.as_ref().is_some_and(|(body, _)| std::ptr::eq(&**body, self.body));
+        let instruction =
+            address.filter(|_| !in_vertex_a).and_then(|address| program.code.get(address as usize / 8).copied());
+        let stage = if in_vertex_a { Stage::VertexA } else { program.stage };
+        self.failure.get_or_insert(Error { stage, address, instruction, kind });
+    }
+
+    /// Fails unless the trait of this name is `present`.
+    #[inline]
+    pub fn require(&mut self, present: bool, name: &'static str) {
+        if !present {
+            self.fail(ErrorKind::MissingTrait(name));
+        }
+    }
+
+    /// Asks for a capability, which the trait of this name must be `present` for.
+    pub fn require_capability(&mut self, capability: Capability, present: bool, name: &'static str) {
+        self.require(present, name);
+        self.m.capability(capability);
+    }
+
+    /// Records that the module may differ from the console.
+    pub fn approximate(&mut self, what: &'static str) {
+        if !self.reflection.approximations.iter().any(|known| known.what == what) {
+            let address = self.address();
+            self.reflection.approximations.push(Approximation { address, what: what.into() });
+        }
+    }
+
+    /// Names an id, if the module has debug names.
+    #[inline]
+    pub fn name(&mut self, id: Id, name: impl FnOnce() -> String) {
+        if self.state.debug_names {
+            self.m.name(id, &name());
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! The execution model and modes.
+
+use rspirv::spirv::{Capability, ExecutionMode as Mode, ExecutionModel as Model};
+
+use super::Emitter;
+use super::module::Ty;
+use crate::ir::Features;
+use crate::{ErrorKind, InputTopology, OutputTopology, Stage, TessDomain, TessOutput, TessSpacing, Tessellation, Uses};
+
+/// The most threads that the hardware puts in a workgroup, and the most vertices in a patch.
+const GROUP_THREADS: u32 = 1024;
+pub(super) const PATCH_VERTICES: u32 = 32;
+
+impl Emitter<'_, '_> {
+    pub(super) fn declare_modes(&mut self) -> Model {
+        self.declare_float_modes();
+        let header = self.input.program.header;
+        match self.stage {
+            Stage::VertexA | Stage::Vertex => Model::Vertex,
+            Stage::TessControl => {
+                self.require_capability(Capability::Tessellation, self.traits.tessellation, "tessellation");
+                self.m.execution_mode(Mode::OutputVertices, &[self.output_vertices()]);
+                Model::TessellationControl
+            }
+            Stage::TessEval => {
+                self.require_capability(Capability::Tessellation, self.traits.tessellation, "tessellation");
+                self.declare_tessellation(self.state.tessellation);
+                Model::TessellationEvaluation
+            }
+            Stage::Geometry => {
+                self.require_capability(Capability::Geometry, self.traits.geometry, "geometry");
+                let output = match header.output_topology() {
+                    Some(OutputTopology::Points) => Mode::OutputPoints,
+                    Some(OutputTopology::LineStrip) => Mode::OutputLineStrip,
+                    _ => Mode::OutputTriangleStrip,
+                };
+                self.m.execution_mode(self.input_primitive().0, &[]);
+                self.m.execution_mode(output, &[]);
+                self.m.execution_mode(Mode::OutputVertices, &[header.max_output_vertices().max(1)]);
+                self.m.execution_mode(Mode::Invocations, &[header.threads_per_primitive().max(1)]);
+                Model::Geometry
+            }
+            Stage::Fragment => {
+                self.m.execution_mode(Mode::OriginUpperLeft, &[]);
+                if self.reflection.uses.contains(Uses::DEPTH_OUTPUT) {
+                    self.m.execution_mode(Mode::DepthReplacing, &[]);
+                }
+                if self.state.early_z {
+                    self.m.execution_mode(Mode::EarlyFragmentTests, &[]);
+                }
+                Model::Fragment
+            }
+            Stage::Compute => {
+                if !(1..=GROUP_THREADS).contains(&self.state.launch.threads()) {
+                    self.fail(ErrorKind::Invalid("a workgroup must have 1 to 1024 threads"));
+                }
+                self.m.execution_mode(Mode::LocalSize, &self.state.launch.local_size);
+                Model::GLCompute
+            }
+        }
+    }
+
+    /// The vertices of the patch that a tessellation control program makes.
+    pub(super) fn output_vertices(&self) -> u32 {
+        self.input.program.header.threads_per_primitive().clamp(1, PATCH_VERTICES)
+    }
+
+    /// What a geometry program takes, and how many vertices that has.
+    pub fn input_primitive(&self) -> (Mode, u32) {
+        match self.state.topology {
+            InputTopology::Points => (Mode::InputPoints, 1),
+            InputTopology::Lines => (Mode::InputLines, 2),
+            InputTopology::LinesAdjacency => (Mode::InputLinesAdjacency, 4),
+            InputTopology::TrianglesAdjacency => (Mode::InputTrianglesAdjacency, 6),
+            InputTopology::Triangles | InputTopology::Quads | InputTopology::Patches => (Mode::Triangles, 3),
+        }
+    }
+
+    fn declare_tessellation(&mut self, Tessellation { domain, spacing, output }: Tessellation) {
+        let domain = match domain {
+            TessDomain::Isolines => Mode::Isolines,
+            TessDomain::Triangles => Mode::Triangles,
+            TessDomain::Quads => Mode::Quads,
+        };
+        let spacing = match spacing {
+            TessSpacing::Equal => Mode::SpacingEqual,
+            TessSpacing::FractionalOdd => Mode::SpacingFractionalOdd,
+            TessSpacing::FractionalEven => Mode::SpacingFractionalEven,
+        };
+        let order = if output == TessOutput::Ccw { Mode::VertexOrderCcw } else { Mode::VertexOrderCw };
+        let points = (output == TessOutput::Points).then_some(Mode::PointMode);
+        [domain, spacing, order].into_iter().chain(points).for_each(|mode| self.m.execution_mode(mode, &[]));
+    }
+
+    /// Whether the module's 32-bit floats are declared to flush denormals, to keep them, or neither.
+    pub fn flushes_denormals(&self) -> Option<bool> {
+        let (controls, flushes) =
+            (self.traits.float32_controls, self.input.program.features.contains(Features::MOSTLY_FLUSHES));
+        let offered = if flushes { controls.flush_denormals } else { controls.preserve_denormals };
+        (offered && self.traits.independent_denormals).then_some(flushes)
+    }
+
+    fn declare_float_modes(&mut self) {
+        let traits = self.traits;
+        let widths = [
+            (Ty::new(super::module::Scalar::F16, 1), 16, traits.float16_controls),
+            (Ty::F32, 32, traits.float32_controls),
+            (Ty::F64, 64, traits.float64_controls),
+        ];
+        for (ty, width, controls) in widths {
+            if !self.m.has_type(ty) || (width == 16 && self.quirks.wrong_float16_controls) {
+                continue;
+            }
+            let denormals =
+                if width == 32 { self.flushes_denormals() } else { controls.preserve_denormals.then_some(false) };
+            match denormals {
+                Some(true) => self.float_mode(Capability::DenormFlushToZero, Mode::DenormFlushToZero, width),
+                Some(false) => self.float_mode(Capability::DenormPreserve, Mode::DenormPreserve, width),
+                None => {}
+            }
+            if traits.float_controls2 {
+                // No fast-math flag at all: nothing may be fused, reordered, or taken for finite.
+                self.m.capability(Capability::FloatControls2);
+                self.m.extension("SPV_KHR_float_controls2", None);
+                let ids = [self.m.ty(ty), self.m.uint(0).id];
+                self.m.execution_mode_with_ids(Mode::FPFastMathDefault, &ids);
+            } else if controls.preserve_specials {
+                self.float_mode(Capability::SignedZeroInfNanPreserve, Mode::SignedZeroInfNanPreserve, width);
+            }
+        }
+    }
+
+    fn float_mode(&mut self, capability: Capability, mode: Mode, width: u32) {
+        self.m.capability(capability);
+        self.m.extension("SPV_KHR_float_controls", Some(crate::SpirvVersion::V1_4));
+        self.m.execution_mode(mode, &[width]);
+    }
+}

@@ -1,0 +1,211 @@
+//! Types and constants, each declared once.
+
+use rspirv::spirv::{Capability, Decoration, Op, StorageClass};
+
+use super::{Id, Module, Val};
+use crate::hash::{self, FastMap};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Scalar {
+    Bool,
+    U32,
+    I32,
+    U64,
+    F16,
+    F32,
+    F64,
+}
+
+/// A scalar or a vector.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Ty {
+    pub scalar: Scalar,
+    pub lanes: u8,
+}
+
+impl Ty {
+    pub const BOOL: Self = Self::new(Scalar::Bool, 1);
+    pub const U32: Self = Self::new(Scalar::U32, 1);
+    pub const I32: Self = Self::new(Scalar::I32, 1);
+    pub const U64: Self = Self::new(Scalar::U64, 1);
+    pub const F32: Self = Self::new(Scalar::F32, 1);
+    pub const F64: Self = Self::new(Scalar::F64, 1);
+    /// The low and the high word of 64 bits.
+    pub const PAIR: Self = Self::new(Scalar::U32, 2);
+
+    pub const fn new(scalar: Scalar, lanes: u8) -> Self {
+        Self { scalar, lanes }
+    }
+
+    pub const fn times(self, lanes: u8) -> Self {
+        Self { lanes, ..self }
+    }
+
+    pub const fn is_float(self) -> bool {
+        matches!(self.scalar, Scalar::F16 | Scalar::F32 | Scalar::F64)
+    }
+
+    #[inline(always)]
+    const fn index(self) -> usize {
+        self.scalar as usize * 4 + (self.lanes as usize - 1) % 4
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Types {
+    simple: [Id; 28],
+    /// The unsigned constants below 32, which most indices are.
+    small: [Id; 32],
+    constants: FastMap<(u64, u32), Id>,
+    pointers: FastMap<u64, Id>,
+    /// Where the other types lie among the globals.
+    others: Vec<usize>,
+}
+
+impl Types {
+    pub(super) fn clear(&mut self) {
+        (self.simple, self.small) = Default::default();
+        hash::recycle(&mut self.constants);
+        hash::recycle(&mut self.pointers);
+        self.others.clear();
+    }
+}
+
+impl Module {
+    #[inline(always)]
+    pub fn ty(&mut self, ty: Ty) -> Id {
+        match self.types.simple[ty.index()] {
+            0 => self.declare_type(ty),
+            id => id,
+        }
+    }
+
+    fn declare_type(&mut self, ty: Ty) -> Id {
+        let id = match (ty.scalar, ty.lanes) {
+            (_, 2..) => {
+                let element = self.ty(ty.times(1));
+                self.new_type(Op::TypeVector, &[element, ty.lanes.into()])
+            }
+            (Scalar::Bool, _) => self.new_type(Op::TypeBool, &[]),
+            (Scalar::U32, _) => self.new_type(Op::TypeInt, &[32, 0]),
+            (Scalar::I32, _) => self.new_type(Op::TypeInt, &[32, 1]),
+            (Scalar::F32, _) => self.new_type(Op::TypeFloat, &[32]),
+            (Scalar::U64, _) => self.type_with(Capability::Int64, Op::TypeInt, &[64, 0]),
+            (Scalar::F16, _) => self.type_with(Capability::Float16, Op::TypeFloat, &[16]),
+            (Scalar::F64, _) => self.type_with(Capability::Float64, Op::TypeFloat, &[64]),
+        };
+        self.types.simple[ty.index()] = id;
+        id
+    }
+
+    fn type_with(&mut self, capability: Capability, op: Op, operands: &[u32]) -> Id {
+        self.capability(capability);
+        self.new_type(op, operands)
+    }
+
+    /// Whether anything so far has this type.
+    pub fn has_type(&self, ty: Ty) -> bool {
+        self.types.simple[ty.index()] != 0
+    }
+
+    /// A type of its own, which may be decorated.
+    pub fn new_type(&mut self, op: Op, operands: &[u32]) -> Id {
+        let id = self.id();
+        self.globals.add_parts(op, [id], operands);
+        id
+    }
+
+    /// A type that is shared by all who ask for the same. A module has few.
+    pub fn unique_type(&mut self, op: Op, operands: &[u32]) -> Id {
+        let (words, head) = (&self.globals.0, (operands.len() as u32 + 2) << 16 | op as u32);
+        if let Some(&at) =
+            self.types.others.iter().find(|&&at| words[at] == head && words[at + 2..].starts_with(operands))
+        {
+            return words[at + 1];
+        }
+        self.types.others.push(words.len());
+        self.new_type(op, operands)
+    }
+
+    pub fn pointer_type(&mut self, class: StorageClass, pointee: Id) -> Id {
+        *self.types.pointers.entry((class as u64) << 32 | u64::from(pointee)).or_insert_with(|| {
+            self.next_id += 1;
+            self.globals.add(Op::TypePointer, [self.next_id - 1, class as u32, pointee]);
+            self.next_id - 1
+        })
+    }
+
+    /// An array without a layout.
+    pub fn array_type(&mut self, element: Id, length: u32) -> Id {
+        let length = self.uint(length).id;
+        self.unique_type(Op::TypeArray, &[element, length])
+    }
+
+    /// A block whose one member is an array: of `length` elements, or as many as are bound.
+    pub fn array_block(&mut self, element: Ty, stride: u32, length: Option<u32>) -> Id {
+        let element = self.ty(element);
+        let array = match length.map(|length| self.uint(length).id) {
+            Some(length) => self.new_type(Op::TypeArray, &[element, length]),
+            None => self.new_type(Op::TypeRuntimeArray, &[element]),
+        };
+        self.decorate(array, Decoration::ArrayStride, [stride]);
+        self.block_type(&[(array, 0)])
+    }
+
+    /// A block of members, each with its offset.
+    pub fn block_type(&mut self, members: &[(Id, u32)]) -> Id {
+        let block = self.id();
+        self.globals.0.extend([(members.len() as u32 + 2) << 16 | Op::TypeStruct as u32, block]);
+        self.globals.0.extend(members.iter().map(|&(ty, _)| ty));
+        self.decorate(block, Decoration::Block, []);
+        (0..)
+            .zip(members)
+            .for_each(|(index, &(_, offset))| self.decorate_member(block, index, Decoration::Offset, offset));
+        block
+    }
+
+    #[inline]
+    pub fn uint(&mut self, value: u32) -> Val {
+        match self.types.small.get(value as usize) {
+            Some(&id) if id != 0 => Val { id, ty: Ty::U32 },
+            _ => self.constant(Ty::U32, value.into()),
+        }
+    }
+
+    pub fn float(&mut self, value: f32) -> Val {
+        self.constant(Ty::F32, value.to_bits().into())
+    }
+
+    /// A constant with these bits in every lane.
+    pub fn constant(&mut self, ty: Ty, bits: u64) -> Val {
+        let key = (bits, ty.index() as u32);
+        if let Some(&id) = self.types.constants.get(&key) {
+            return Val { id, ty };
+        }
+        let lane = (ty.lanes > 1).then(|| self.constant(ty.times(1), bits).id);
+        let head = [self.ty(ty), self.id()];
+        match (lane, ty.scalar) {
+            (Some(lane), _) => self.globals.add_parts(Op::ConstantComposite, head, &[lane; 4][..ty.lanes.into()]),
+            (_, Scalar::Bool) => self.globals.add(if bits != 0 { Op::ConstantTrue } else { Op::ConstantFalse }, head),
+            (_, Scalar::U64 | Scalar::F64) => {
+                self.globals.add_parts(Op::Constant, head, &[bits as u32, (bits >> 32) as u32])
+            }
+            _ => self.globals.add_parts(Op::Constant, head, &[bits as u32]),
+        }
+        self.types.constants.insert(key, head[1]);
+        if let Some(small) = self.types.small.get_mut(bits as usize).filter(|_| ty == Ty::U32) {
+            *small = head[1];
+        }
+        Val { id: head[1], ty }
+    }
+
+    /// A vector of constants, or the constant itself if there is one.
+    pub fn constant_vector(&mut self, lanes: &[Val]) -> Val {
+        let [first, _, ..] = lanes else { return lanes[0] };
+        let ty = first.ty.times(lanes.len() as u8);
+        let (head, ids) =
+            ([self.ty(ty), self.id()], [0, 1, 2, 3].map(|index| lanes.get(index).map_or(0, |lane| lane.id)));
+        self.globals.add_parts(Op::ConstantComposite, head, &ids[..lanes.len()]);
+        Val { id: head[1], ty }
+    }
+}

@@ -1,0 +1,238 @@
+//! Writes attributes. Stores are held back until control flow moves, so that a whole row goes in one.
+
+use std::mem::offset_of;
+
+use rspirv::spirv::{BuiltIn, Capability, Decoration, Op as Spv};
+
+use super::Emitter;
+use super::inputs::{PATCH_DATA, Place, ROW};
+use super::module::{Id, Ty, Val};
+use crate::attribute::{self, set_bits};
+use crate::ir::{Inst, Op, SystemValue, Value};
+use crate::{DepthMode, PushConstants, Stage, link};
+
+/// The stores that are held back: by whether they are per patch, and by row.
+pub(super) struct Pending {
+    rows: [u64; 2],
+    words: [[[Option<Value>; 4]; 64]; 2],
+}
+
+impl Default for Pending {
+    fn default() -> Self {
+        Self { rows: [0; 2], words: [[[None; 4]; 64]; 2] }
+    }
+}
+
+impl Pending {
+    pub fn clear(&mut self) {
+        self.rows = [0; 2];
+    }
+
+    /// Takes the words of a row.
+    pub fn take(&mut self, patch: bool, row: u32) -> [Option<Value>; 4] {
+        let rows = &mut self.rows[usize::from(patch)];
+        let is_pending = *rows >> row & 1 != 0;
+        *rows &= !(1 << row);
+        if is_pending { self.words[usize::from(patch)][row as usize] } else { [None; 4] }
+    }
+}
+
+impl Emitter<'_, '_> {
+    pub(super) fn store_output(&mut self, inst: &Inst) {
+        let (patch, address) = (inst.mode != 0, inst.args[1]);
+        let mut words = self.pending.take(patch, address / 16);
+        words[address as usize / 4 % 4] = Some(inst.a());
+        self.pending.words[usize::from(patch)][address as usize / 16] = words;
+        self.pending.rows[usize::from(patch)] |= 1 << (address / 16);
+    }
+
+    #[inline]
+    pub(super) fn flush_outputs(&mut self) {
+        if self.pending.rows != [0; 2] {
+            self.flush_rows();
+        }
+    }
+
+    fn flush_rows(&mut self) {
+        for patch in [false, true] {
+            let rows = self.pending.rows[usize::from(patch)];
+            let vertex = (self.stage == Stage::TessControl && !patch && rows != 0)
+                .then(|| self.system_value(SystemValue::Invocation).id);
+            for row in set_bits(rows) {
+                let words = self.pending.take(patch, row);
+                self.store_row(patch, row, words, vertex);
+            }
+        }
+    }
+
+    fn store_row(&mut self, patch: bool, row: u32, words: [Option<Value>; 4], vertex: Option<Id>) {
+        let interface = &self.input.program.interface;
+        let written = if patch { &interface.patch_outputs } else { &interface.outputs }.row(row);
+        let is_whole = (0..4).all(|component| words[component].is_some() || written >> component & 1 == 0);
+        let is_numbered = |address| if patch { address >= PATCH_DATA } else { link::has_location(address) };
+        let is_position = !patch && row * 16 == attribute::POSITION;
+        if !patch {
+            self.reflection.outputs.insert_row(row, written);
+        }
+
+        if is_whole && (is_position || is_numbered(row * 16)) {
+            let variable =
+                if is_position { self.position_variable() } else { self.row_variable(true, patch, row, ROW) };
+            let vector = self.output_vector(Ty::F32, words);
+            let pointer = self.point_at(true, Place { variable, ty: ROW, index: None }, vertex);
+            return self.m.store(pointer, vector);
+        }
+        for (component, word) in (0..).zip(words) {
+            let (Some(word), address) = (word, row * 16 + component * 4) else { continue };
+            let place = match is_numbered(address) {
+                true => Some(Place {
+                    variable: self.row_variable(true, patch, row, ROW),
+                    ty: Ty::F32,
+                    index: Some(component),
+                }),
+                false => self.builtin_output(patch, address),
+            };
+            if let Some(place) = place {
+                let (pointer, word) = (
+                    self.point_at(true, place, vertex),
+                    if place.ty == Ty::F32 { self.float(word) } else { self.int(word) },
+                );
+                self.m.store(pointer, word);
+            }
+        }
+    }
+
+    /// A row of `ty`, with (0, 0, 0, 1) for the words that are missing.
+    pub(super) fn output_vector(&mut self, ty: Ty, words: [Option<Value>; 4]) -> Val {
+        let lanes = [0, 1, 2, 3].map(|component| match (words[component], ty == Ty::F32) {
+            (Some(word), true) => self.float(word),
+            (Some(word), false) => self.int(word),
+            (None, true) => self.m.float(if component == 3 { 1.0 } else { 0.0 }),
+            (None, false) => self.m.uint((component == 3).into()),
+        });
+        let is_constant = words.into_iter().flatten().all(|word| self.constant(word).is_some());
+        let vector = if is_constant { self.m.constant_vector(&lanes) } else { self.m.vector(&lanes) };
+        self.m.cast(ty.times(4), vector)
+    }
+
+    fn position_variable(&mut self) -> Id {
+        self.builtin(true, BuiltIn::Position, ROW, [None, self.vertex_count(true)])
+    }
+
+    fn builtin_output(&mut self, patch: bool, address: u32) -> Option<Place> {
+        let (builtin, length) = match address {
+            _ if patch => return self.passed_builtin(true, true, address),
+            attribute::PRIMITIVE_ID if self.stage == Stage::Geometry => (BuiltIn::PrimitiveId, None),
+            attribute::LAYER | attribute::VIEWPORT if self.link.is_last => (self.routing_builtin(address, true)?, None),
+            attribute::VIEWPORT_MASK if self.link.is_last && self.traits.viewport_mask => {
+                self.m.capability(Capability::ShaderViewportMaskNV);
+                self.m.extension("SPV_NV_viewport_array2", None);
+                self.m.extension("SPV_EXT_shader_viewport_index_layer", None);
+                (BuiltIn::ViewportMaskNV, Some(1))
+            }
+            attribute::VIEWPORT_MASK if self.link.is_last => {
+                self.approximate("without `viewport_mask`, a primitive goes to one viewport only");
+                return None;
+            }
+            _ => return self.passed_builtin(true, false, address),
+        };
+        Some(Place {
+            variable: self.builtin(true, builtin, Ty::U32, [length, None]),
+            ty: Ty::U32,
+            index: length.map(|_| 0),
+        })
+    }
+
+    pub(super) fn end_thread(&mut self) {
+        match self.stage {
+            Stage::Fragment => self.finish_fragment(),
+            // What a geometry program has not emitted is lost.
+            Stage::Geometry => self.pending.clear(),
+            _ => self.finish_vertex(),
+        }
+        self.m.terminate(Spv::Return, []);
+    }
+
+    pub(super) fn emit_geometry(&mut self, inst: &Inst) {
+        let is_vertex = inst.op == Op::EmitVertex;
+        // Only stream 0 reaches the rasteriser.
+        if inst.mode != 0 {
+            return;
+        }
+        if is_vertex {
+            self.finish_vertex();
+        }
+        self.m.statement(if is_vertex { Spv::EmitVertex } else { Spv::EndPrimitive }, &[]);
+    }
+
+    /// Stores what is held back, and before the rasteriser applies the state that Vulkan has no switch for.
+    fn finish_vertex(&mut self) {
+        if !self.link.is_last {
+            return self.flush_outputs();
+        }
+        let outputs = &self.input.program.interface.outputs;
+        if outputs.row(attribute::POSITION / 16) == 0 {
+            self.store_row(false, attribute::POSITION / 16, [None; 4], None);
+        }
+        self.flush_outputs();
+        self.adjust_position();
+
+        if self.link.draws_points && (self.state.fixed_point_size || !outputs.contains(attribute::POINT_SIZE)) {
+            let size = self.push_constant(Ty::F32, offset_of!(PushConstants, point_size), None);
+            self.store_builtin(attribute::POINT_SIZE, size);
+        }
+        // Every distance in the array clips, unless it is 0.
+        for index in (0..self.clip_distance_count(true)).filter(|index| self.state.clip_distances >> index & 1 == 0) {
+            let zero = self.m.float(0.0);
+            self.store_builtin(attribute::CLIP_DISTANCE + index * 4, zero);
+        }
+    }
+
+    fn store_builtin(&mut self, address: u32, value: Val) {
+        if let Some(place) = self.passed_builtin(true, false, address) {
+            let pointer = self.point_at(true, place, None);
+            self.m.store(pointer, value);
+        }
+    }
+
+    fn adjust_position(&mut self) {
+        let halves_depth = self.state.depth_mode == DepthMode::MinusOneToOne && !self.traits.depth_clip_control;
+        if !halves_depth && self.state.viewport_transform {
+            return;
+        }
+        let variable = self.position_variable();
+        let position = self.m.load(ROW, variable);
+        let mut lanes: [Val; 4] = self.m.lanes(position);
+        if halves_depth {
+            let sum = self.m.fadd(lanes[2], lanes[3]);
+            let sum = self.precise(sum);
+            lanes[2] = self.m.fmul(sum, 0.5);
+        }
+        if !self.state.viewport_transform {
+            for (axis, lane) in lanes[..2].iter_mut().enumerate() {
+                let size = self.push_constant(Ty::F32, offset_of!(PushConstants, viewport_size) + axis * 4, None);
+                let doubled = self.m.fmul(*lane, 2.0);
+                let scaled = self.m.fdiv(doubled, size);
+                *lane = self.m.fsub(scaled, 1.0);
+            }
+        }
+        let position = self.m.vector(&lanes);
+        self.m.store(variable, position);
+    }
+
+    /// Declares the output for a colour target, or for its second source.
+    pub(super) fn color_variable(&mut self, output: u32, ty: Ty) -> Id {
+        let row = attribute::GENERIC / 16 + output;
+        if !(self.state.dual_source && output == 1) {
+            return self.row_variable(true, false, row, ty);
+        }
+        self.require(self.traits.dual_source_blend, "dual_source_blend");
+        self.variable(super::builtins::Key::Named("second_source"), |this| {
+            let ty = this.m.ty(ty);
+            let variable = this.m.variable(rspirv::spirv::StorageClass::Output, ty);
+            this.m.decorate(variable, Decoration::Location, [0]);
+            this.m.decorate(variable, Decoration::Index, [1]);
+            variable
+        })
+    }
+}

@@ -1,0 +1,134 @@
+//! Storage images.
+
+use rspirv::spirv::{Capability, Op as Spv, StorageClass};
+
+use super::Emitter;
+use super::module::{Ty, Val};
+use super::texture_binding::Bound;
+use crate::ir::{Access, TextureOp};
+use crate::{ComponentType, ImageFormat, TextureFacts, TextureView};
+
+impl ImageFormat {
+    /// Whether it needs `shaderStorageImageExtendedFormats`.
+    fn is_extended(self) -> bool {
+        use ImageFormat::*;
+        !matches!(
+            self,
+            Rgba32f
+                | Rgba16f
+                | R32f
+                | Rgba8
+                | Rgba8Snorm
+                | Rgba32i
+                | Rgba16i
+                | Rgba8i
+                | R32i
+                | Rgba32ui
+                | Rgba16ui
+                | Rgba8ui
+                | R32ui
+        )
+    }
+
+    fn components(self) -> ComponentType {
+        match self {
+            _ if self >= Self::Rgba32ui => ComponentType::Uint,
+            _ if self >= Self::Rgba32i => ComponentType::Sint,
+            _ => ComponentType::Float,
+        }
+    }
+}
+
+impl Emitter<'_, '_> {
+    pub(super) fn storage_view(&mut self, op: &TextureOp, facts: &TextureFacts) -> TextureView {
+        let traits = self.traits;
+        let (formatless, capability, name) = match op.access {
+            Access::Write(..) => {
+                (traits.formatless_image_write, Capability::StorageImageWriteWithoutFormat, "formatless_image_write")
+            }
+            _ => (traits.formatless_image_read, Capability::StorageImageReadWithoutFormat, "formatless_image_read"),
+        };
+        let format = match op.access {
+            Access::Read(Some(bytes)) | Access::Write(Some(bytes), _) => Some(match bytes {
+                1 => ImageFormat::R8ui,
+                2 => ImageFormat::R16ui,
+                4 => ImageFormat::R32ui,
+                8 if traits.extended_image_formats => ImageFormat::Rg32ui,
+                8 => ImageFormat::Rgba16ui,
+                _ => ImageFormat::Rgba32ui,
+            }),
+            Access::Atomic(..) => Some(ImageFormat::R32ui),
+            _ => facts.format.filter(|format| !format.is_extended() || traits.extended_image_formats || !formatless),
+        };
+        match format {
+            Some(format) if format.is_extended() => {
+                self.require_capability(
+                    Capability::StorageImageExtendedFormats,
+                    traits.extended_image_formats,
+                    "extended_image_formats",
+                );
+            }
+            Some(_) => {}
+            None => self.require_capability(capability, formatless, name),
+        }
+        let components = format.map_or(facts.components, ImageFormat::components);
+        TextureView {
+            shape: op.shape.unwrap_or_default(),
+            components,
+            multisample: false,
+            depth_compare: false,
+            format,
+        }
+    }
+
+    pub(super) fn surface(&mut self, op: &TextureOp, bound: &Bound) -> Option<Val> {
+        let (mut place, ty) = (self.texel_place(op, bound), bound.view.components.ty());
+        // Without the extended formats, two raw words are seen as four halves.
+        let in_halves = matches!(op.access, Access::Read(Some(8)) | Access::Write(Some(8), _))
+            && bound.view.format == Some(ImageFormat::Rgba16ui);
+        let needs_image = !matches!(op.access, Access::Atomic(..)) || !self.traits.robust_image_access2;
+        let image = if needs_image { self.image(bound) } else { 0 };
+        let inside = if needs_image { self.confine_texel(bound, image, &mut place, None) } else { None };
+        if let Access::Read(_) = op.access {
+            let mut texel = self.m.op(Spv::ImageRead, ty.times(4), [image, place.id]);
+            if in_halves {
+                let halves: [Val; 4] = self.m.lanes(texel);
+                let words = [0, 2].map(|first| {
+                    let high = self.m.shl(halves[first + 1], 16);
+                    self.m.or(halves[first], high)
+                });
+                texel = self.m.vector(&words);
+            }
+            return Some(inside.map_or(texel, |inside| self.m.select(inside, texel, 0)));
+        }
+
+        let condition = [inside, self.may_write()].into_iter().flatten().reduce(|a, b| self.m.both(a, b));
+        let selection = condition.map(|condition| self.m.begin_if(condition));
+        let old = match op.access {
+            Access::Atomic(atomic, kind, operands) => {
+                let (image, sample, word) = (self.image_pointer(bound), self.m.uint(0), self.m.ty(Ty::U32));
+                let pointer = self.m.pointer_type(StorageClass::Image, word);
+                let pointer = self.m.op_of_type(Spv::ImageTexelPointer, pointer, [image, place.id, sample.id], &[]);
+                let (pointer, operands) = (self.mark(bound, pointer), operands.map(|operand| self.int(operand)));
+                Some(self.atomic_at(pointer, StorageClass::Image, atomic, kind, operands))
+            }
+            Access::Write(_, words) => {
+                let texel = if in_halves {
+                    let words = words.map(|word| self.int(word));
+                    let halves =
+                        [0, 1, 2, 3].map(|half| self.bit_field(false, words[half / 2], half as u32 % 2 * 16, 16));
+                    self.m.vector(&halves)
+                } else {
+                    self.output_vector(ty, words.map(Some))
+                };
+                self.m.statement(Spv::ImageWrite, &[image, place.id, texel.id]);
+                None
+            }
+            _ => None,
+        };
+        let Some(selection) = selection else { return old };
+        let zero = self.m.uint(0);
+        let [joined] = self.m.end_if_with(selection, [old.unwrap_or(zero)], [zero]);
+        old.map(|_| joined)
+    }
+}
