@@ -75,8 +75,8 @@ unsafe impl UploadMemory for DefaultMemory {
         let mapped = allocation.mapped_ptr().ok_or(Error::Unsupported("memory that the host can write"))?.cast();
         let token = mapped.addr().get() as u64;
         // SAFETY: the handle is only used to bind a buffer at the allocation's own offset.
-        let memory =
-            MappedMemory { memory: unsafe { allocation.memory() }, offset: allocation.offset(), mapped, token };
+        let handle = unsafe { allocation.memory() };
+        let memory = MappedMemory { memory: handle, offset: allocation.offset(), mapped, token };
         allocations.insert(token, allocation);
         Ok(memory)
     }
