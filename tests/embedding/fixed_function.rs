@@ -159,7 +159,7 @@ fn scaled_attributes_work_with_and_without_the_formats() {
 
 #[test]
 fn transform_feedback_records_without_rasterising() {
-    let mut rig = Rig::new(Setup::default());
+    let mut rig = Rig::new(Setup::for_discard());
     rig.bind(&vertex(9));
     rig.context.fixed_state_mut().raster.discard = true;
     rig.context.shader_state_mut().feedback = vec![FeedbackBuffer { stream: 0, stride: 4, words: vec![0x90 / 4] }];

@@ -156,7 +156,7 @@ fn a_change_of_state_recompiles_only_the_stages_that_read_it() {
 
 #[test]
 fn a_bad_program_fails_its_draws_and_no_others() {
-    let mut rig = Rig::new(Setup::default());
+    let mut rig = Rig::new(Setup::for_discard());
     assert!(matches!(rig.prepare(), Err(Error::Invalid(_))));
     let [_, bad] = rig.bind_both(&vertex(1), &painting(".word 0xffffffffffffffff"));
     for _ in 0..3 {

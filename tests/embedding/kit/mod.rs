@@ -84,6 +84,11 @@ impl Setup {
         Self { profile: Some("minimal"), render_pass: true, ..Self::default() }
     }
 
+    /// With dynamic rendering, the layers drop the formats of a pipeline that rasterises nothing, and then miss them.
+    pub fn for_discard() -> Self {
+        Self { render_pass: true, ..Self::default() }
+    }
+
     /// Each way to make pipelines and bind descriptors.
     pub fn every_path() -> [Self; 4] {
         let whole = Self::with(|options| options.libraries = false);
