@@ -68,10 +68,6 @@ flags! {
         broken_int64,
         /// Explicit layouts of workgroup memory fail.
         broken_workgroup_layout,
-        /// A write of several combined image samplers fails, so each needs its own.
-        broken_batched_sampler_writes,
-        /// An update template with texel buffers crashes.
-        broken_update_templates,
         /// Creating pipelines on two threads at once crashes.
         broken_parallel_pipelines,
     }
@@ -115,11 +111,7 @@ impl Description {
             },
             _ => all,
         };
-        let backend_quirks = BackendQuirks {
-            broken_batched_sampler_writes: name.eq_ignore_ascii_case("adreno"),
-            ..BackendQuirks::default()
-        };
-        Some(Self { traits, quirks, backend_traits, backend_quirks })
+        Some(Self { traits, quirks, backend_traits, backend_quirks: BackendQuirks::default() })
     }
 
     /// The traits of both and the quirks of either; see [`Profile::narrowed`].

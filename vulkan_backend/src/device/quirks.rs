@@ -32,7 +32,7 @@ quirks! {
     backend_quirks: [
         broken_push_descriptors, broken_dynamic_state, broken_dynamic_state2, broken_dynamic_vertex_input,
         broken_dynamic_blend, broken_float_controls, broken_int64, broken_workgroup_layout,
-        broken_batched_sampler_writes, broken_update_templates, broken_parallel_pipelines
+        broken_parallel_pipelines
     ],
 }
 
@@ -158,8 +158,6 @@ static REPORTS: &[QuirkReport] = &[
     report("broken_int64", QUALCOMM, "Eden"),
     report("broken_workgroup_layout", QUALCOMM, "Eden"),
     report("broken_push_descriptors", QUALCOMM, "Strato, yuzu"),
-    report("broken_batched_sampler_writes", QUALCOMM, "Strato"),
-    report("broken_update_templates", QUALCOMM, "Ryujinx").only(|_| cfg!(windows)),
     report("broken_parallel_pipelines", QUALCOMM, "Strato").versions([512, 615, 0]..[512, 615, 513]),
     report("broken_dynamic_state", QUALCOMM, "yuzu"),
     report("broken_dynamic_state2", QUALCOMM, "yuzu").versions([512, 676, 0]..[512, 680, 0]),
