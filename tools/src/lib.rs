@@ -1,13 +1,20 @@
 //! The parts of the `heaviside` command.
 
+pub mod assembly;
 pub mod bench;
 pub mod device;
+pub mod diff;
+pub mod dump;
 pub mod file_name;
+pub mod formats;
 pub mod profile;
 pub mod progress;
 pub mod replay;
+pub mod report;
+pub mod spirv;
 pub mod suite;
 mod support;
+pub mod text;
 
 /// How a command ended, if it could do its work at all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
-use heaviside_tools::{Outcome, bench, device, replay};
+use heaviside_tools::{Outcome, assembly, bench, device, diff, dump, replay};
 
 /// Translates, runs and times Nintendo Switch shaders
 ///
@@ -13,6 +13,10 @@ use heaviside_tools::{Outcome, bench, device, replay};
 #[derive(Parser)]
 #[command(name = "heaviside", version)]
 enum Command {
+    Dump(Box<dump::Args>),
+    Diff(diff::Args),
+    Disasm(assembly::DisasmArgs),
+    Asm(assembly::AsmArgs),
     /// Run cases on the Vulkan device, and check what they draw and store
     Replay(replay::Args),
     #[command(name = replay::WORKER_COMMAND, hide = true)]
@@ -30,6 +34,10 @@ enum Command {
 
 fn run(command: Command) -> Result<Outcome> {
     match command {
+        Command::Dump(args) => dump::run(&args),
+        Command::Diff(args) => diff::run(&args),
+        Command::Disasm(args) => assembly::disasm(&args),
+        Command::Asm(args) => assembly::asm(&args),
         Command::Replay(args) => replay::run(&args),
         Command::ReplayWorker => replay::serve(),
         // SAFETY: no thread has been started.

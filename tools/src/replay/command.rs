@@ -3,18 +3,21 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::num::NonZero;
+use std::path::PathBuf;
 use std::sync::mpsc::{self, Sender};
-use std::thread;
 use std::time::Duration;
+use std::{fs, thread};
 
 use anyhow::Result;
 use parking_lot::Mutex;
 
+use super::pictures::{self, COMPARISON};
 use super::worker::Worker;
 use super::{Replayer, Report, Settings, Verdict};
-use crate::Outcome;
 use crate::progress::{JsonArg, progress_bar};
+use crate::report::ReplayPage;
 use crate::suite::{Entry, Selection};
+use crate::{Outcome, file_name};
 
 /// The arguments of `heaviside replay`.
 #[derive(Clone, Debug, clap::Args)]
@@ -25,6 +28,9 @@ pub struct Args {
     settings: Settings,
     #[command(flatten)]
     json: JsonArg,
+    /// Write a report with each case's expected, actual and difference images to this file
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
     /// The worker processes [default: one for each core]. With 0, cases run in this process, as a debugger wants
     #[arg(short, long, value_name = "N")]
     jobs: Option<usize>,
@@ -39,6 +45,10 @@ pub struct Args {
 /// Replays the selected cases.
 pub fn run(args: &Args) -> Result<Outcome> {
     let entries = args.selection.entries()?;
+    let comparisons = args.html.is_some().then(tempfile::tempdir).transpose()?;
+    let mut args = args.clone();
+    args.settings.comparisons = comparisons.as_ref().map(|folder| folder.path().into());
+    let mut page = ReplayPage::default();
     let mut json = args.json.create()?;
     let bar = progress_bar(entries.len());
     let mut counts = [0; 3];
@@ -51,6 +61,12 @@ pub fn run(args: &Args) -> Result<Outcome> {
                 writeln!(io::stdout(), "{word} {}: {}", report.name, report.detail.replace('\n', "\n    "))
             })?;
         }
+        if let Some(folder) = &comparisons {
+            page.add(
+                &report,
+                COMPARISON.map(|label| fs::read(pictures::path(folder.path(), &report.name, label)).ok()),
+            );
+        }
         json.write(&report)
     };
     match args.jobs.unwrap_or_else(|| thread::available_parallelism().map_or(1, NonZero::get)) {
@@ -58,11 +74,15 @@ pub fn run(args: &Args) -> Result<Outcome> {
             let mut replayer = Replayer::new(&args.settings)?;
             entries.iter().try_for_each(|entry| record(replayer.run_entry(entry)))?;
         }
-        jobs => run_in_workers(args, &entries, jobs, record)?,
+        jobs => run_in_workers(&args, &entries, jobs, record)?,
     }
     bar.finish_and_clear();
     let [passed, failed, unsupported] = counts;
-    writeln!(io::stdout(), "{passed} passed, {failed} failed, {unsupported} unsupported")?;
+    let summary = format!("{passed} passed, {failed} failed, {unsupported} unsupported");
+    if let Some(path) = &args.html {
+        file_name::write(path, page.finish(&summary))?;
+    }
+    writeln!(io::stdout(), "{summary}")?;
     Ok(Outcome::of(if args.deny_unsupported { failed + unsupported } else { failed }))
 }
 

@@ -31,7 +31,7 @@ fn is_near(got: f64, wanted: f64, tolerance: f64) -> bool {
     got == wanted || (got.is_nan() && wanted.is_nan()) || (wanted.is_finite() && (got - wanted).abs() <= tolerance)
 }
 
-fn channels_are_near(got: &[f64], wanted: &[f64], tolerance: f64) -> bool {
+pub fn channels_are_near(got: &[f64], wanted: &[f64], tolerance: f64) -> bool {
     got.iter().zip(wanted).all(|(&got, &wanted)| is_near(got, wanted, tolerance))
 }
 

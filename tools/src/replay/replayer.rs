@@ -31,9 +31,12 @@ pub struct Settings {
     /// Link pipelines from libraries where the device can, rather than compile them whole
     #[arg(long)]
     pub libraries: bool,
-    /// Write each case's pictures under this folder, and for a wrong one what was got and what was wanted
+    /// Write each case's pictures under this folder, and for a wrong one what was got, what was wanted and their difference
     #[arg(long, value_name = "DIR")]
     pub images: Option<PathBuf>,
+    /// Where the pictures for the HTML report go.
+    #[arg(skip)]
+    pub comparisons: Option<PathBuf>,
     /// Write each program and each module to this folder, before the driver sees it
     #[arg(long, value_name = "DIR")]
     pub modules: Option<PathBuf>,
@@ -121,7 +124,6 @@ impl Replayer {
         }
         // SAFETY: no state is dynamic, and the render pass lives until the case has ended.
         let manager = unsafe { ShaderManager::new(&self.gpu.device, options) }?;
-        let Settings { exact_floats, ref images, .. } = self.settings;
-        Session::new(&mut self.gpu, &manager, case, exact_floats, images.as_deref())?.run(render_pass)
+        Session::new(&mut self.gpu, &manager, case, &self.settings)?.run(render_pass)
     }
 }

@@ -11,7 +11,8 @@ use super::attachments::Attachments;
 use super::gpu::{Gpu, Span};
 use super::guest::{CaseGuest, code_address};
 use super::image::Geometry;
-use super::{compare, pictures};
+use super::pictures::Picture;
+use super::{Settings, compare};
 use crate::suite::{Case, Draw, ExpectImage, Step};
 
 /// The scratch room past which the device is waited for, so that it can be used again.
@@ -30,17 +31,11 @@ pub struct Session<'a> {
     recorder: Recorder,
     attachments: Option<Attachments>,
     readbacks: Vec<Readback>,
-    pictures: Option<&'a Path>,
+    settings: &'a Settings,
 }
 
 impl<'a> Session<'a> {
-    pub fn new(
-        gpu: &'a mut Gpu,
-        manager: &ShaderManager,
-        case: &'a Case,
-        exact_floats: bool,
-        pictures: Option<&'a Path>,
-    ) -> Result<Self> {
+    pub fn new(gpu: &'a mut Gpu, manager: &ShaderManager, case: &'a Case, settings: &'a Settings) -> Result<Self> {
         let attachments =
             case.target.as_ref().map(|target| Attachments::new(gpu, target)).transpose().context("target")?;
         let guest = CaseGuest::new(gpu, case)?;
@@ -49,11 +44,11 @@ impl<'a> Session<'a> {
             context.bind_program(stage, Some(GuestProgram::new(code_address(stage), case.conventions(stage))));
         }
         *context.shader_state_mut() = case.shader_state(None);
-        context.shader_state_mut().exact_floats = exact_floats;
+        context.shader_state_mut().exact_floats = settings.exact_floats;
         let constants = context.push_constants_mut();
         constants.alpha_reference = case.state.alpha_test.map_or(0.0, |test| test.reference);
         constants.point_size = case.state.point_size.unwrap_or(1.0);
-        Ok(Self { guest, recorder: context.recorder(), context, attachments, readbacks: Vec::new(), pictures })
+        Ok(Self { guest, recorder: context.recorder(), context, attachments, readbacks: Vec::new(), settings })
     }
 
     /// Runs the steps up to the first that fails.
@@ -167,15 +162,29 @@ impl<'a> Session<'a> {
 
     fn judge(&self, Readback { step, geometry, texels }: &Readback) -> Result<()> {
         let got = self.guest.gpu.bytes(*texels);
-        match &self.guest.case.steps[*step] {
+        let step = &self.guest.case.steps[*step];
+        let verdict = match step {
             Step::ExpectPixels(expected) => compare::pixels(got, geometry.format, expected),
-            Step::ExpectImage(expected) => {
-                let verdict = compare::image(got, geometry, expected);
-                if verdict.is_err() && got.len() == expected.data.len() {
-                    self.write_picture("got", geometry, got)?;
-                    self.write_picture("wanted", geometry, &expected.data)?;
-                }
-                verdict
+            Step::ExpectImage(expected) => compare::image(got, geometry, expected),
+            _ => Ok(()),
+        };
+        let for_images = self.settings.images.iter().filter(|_| verdict.is_err());
+        let for_report =
+            self.settings.comparisons.iter().filter(|_| verdict.is_err() || matches!(step, Step::ExpectImage(_)));
+        for_images.chain(for_report).try_for_each(|folder| self.write_comparison(folder, step, geometry, got))?;
+        verdict
+    }
+
+    fn write_comparison(&self, folder: &Path, step: &Step, geometry: &Geometry, got: &[u8]) -> Result<()> {
+        let name = &self.guest.case.name;
+        match step {
+            Step::ExpectPixels(expected) => {
+                let got = Picture::of_rows(geometry.format, expected.rect[2], got);
+                got.write_comparison(&got.filled(&expected.value), expected.tolerance, folder, name)
+            }
+            Step::ExpectImage(expected) if got.len() == expected.data.len() => {
+                let [got, wanted] = [got, &expected.data].map(|bytes| Picture::of_image(geometry, bytes));
+                got.write_comparison(&wanted, expected.tolerance, folder, name)
             }
             _ => Ok(()),
         }
@@ -183,9 +192,7 @@ impl<'a> Session<'a> {
 
     /// Each attachment, and each texture that a step checks.
     fn write_final_pictures(&mut self) -> Result<()> {
-        if self.pictures.is_none() {
-            return Ok(());
-        }
+        let Some(folder) = &self.settings.images else { return Ok(()) };
         let CaseGuest { gpu, case, textures, .. } = &mut self.guest;
         let mut copies = Vec::new();
         if let Some(Attachments { colors, depth, .. }) = &self.attachments {
@@ -202,12 +209,9 @@ impl<'a> Session<'a> {
             copies.push((format!("texture{id}"), textures.read(gpu, id)?));
         }
         gpu.finish()?;
-        let bytes = |span| self.guest.gpu.bytes(span);
-        copies.into_iter().try_for_each(|(label, (geometry, span))| self.write_picture(&label, &geometry, bytes(span)))
-    }
-
-    fn write_picture(&self, label: &str, geometry: &Geometry, texels: &[u8]) -> Result<()> {
-        self.pictures.map_or(Ok(()), |folder| pictures::write(folder, &self.guest.case.name, label, geometry, texels))
+        copies.into_iter().try_for_each(|(label, (geometry, span))| {
+            Picture::of_image(&geometry, gpu.bytes(span)).write(folder, &case.name, &label)
+        })
     }
 }
 

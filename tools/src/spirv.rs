@@ -1,0 +1,56 @@
+//! Looks at SPIR-V modules: as text, and through `spirv-cross`.
+
+use std::io::Write;
+use std::process::Command;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use rspirv::binary::Disassemble;
+
+/// A module as the bytes of its file.
+pub fn to_bytes(module: &[u32]) -> Vec<u8> {
+    module.iter().flat_map(|word| word.to_le_bytes()).collect()
+}
+
+/// A module's text.
+pub fn disassemble(module: &[u32]) -> Result<String> {
+    let module = rspirv::dr::load_words(module).map_err(|error| anyhow!("the module is malformed: {error}"))?;
+    Ok(module.disassemble() + "\n")
+}
+
+/// The instructions in the bytes of a module, or `None` if they are not one.
+pub fn instruction_count(bytes: &[u8]) -> Option<usize> {
+    const HEADER_WORDS: usize = 5;
+    let (words, []) = bytes.as_chunks() else { return None };
+    let word = |index: usize| words.get(index).copied().map(u32::from_le_bytes);
+    let (mut index, mut count) = (HEADER_WORDS, 0);
+    while let Some(length @ 1..) = word(index).map(|first| first as usize >> 16) {
+        (index, count) = (index + length, count + 1);
+    }
+    (word(0) == Some(rspirv::spirv::MAGIC_NUMBER) && index == words.len()).then_some(count)
+}
+
+const CROSS: &str = "spirv-cross";
+const MISSING: &str = "cannot run spirv-cross; is SPIRV-Cross installed and on the PATH?";
+
+/// Fails unless `spirv-cross` is on the `PATH`.
+pub fn check_cross() -> Result<()> {
+    Command::new(CROSS).arg("--help").output().map(drop).context(MISSING)
+}
+
+/// A module as Vulkan GLSL.
+pub fn to_glsl(module: &[u32]) -> Result<String> {
+    cross(&["--vulkan-semantics", "--version", "460"], module)
+}
+
+/// A module as Metal's shading language.
+pub fn to_msl(module: &[u32]) -> Result<String> {
+    cross(&["--msl", "--msl-version", "30000"], module)
+}
+
+fn cross(arguments: &[&str], module: &[u32]) -> Result<String> {
+    let mut file = tempfile::NamedTempFile::new()?;
+    file.write_all(&to_bytes(module))?;
+    let output = Command::new(CROSS).args(arguments).arg(file.path()).output().context(MISSING)?;
+    ensure!(output.status.success(), "{CROSS}: {}", String::from_utf8_lossy(&output.stderr).trim());
+    Ok(String::from_utf8(output.stdout)?)
+}
