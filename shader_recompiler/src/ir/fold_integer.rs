@@ -207,11 +207,13 @@ impl Builder {
     /// A field that lies within the word.
     pub fn bit_extract(&mut self, signed: bool, a: Value, position: u32, length: u32) -> Value {
         let inner = self.inst(a);
+        // The field that an insert wrote, if that is what `a` is.
+        let (start, end) = (inner.args[2] & 0xff, (inner.args[2] & 0xff) + (inner.args[2] >> 8));
         if length == 0 {
             Value::ZERO
-        } else if inner.op == Op::BitInsert && inner.args[2] == position | length << 8 {
-            self.bit_extract(signed, inner.b(), 0, length)
-        } else if inner.op == Op::BitInsert && position + length <= inner.args[2] & 0xff {
+        } else if inner.op == Op::BitInsert && (start..end).contains(&position) && position + length <= end {
+            self.bit_extract(signed, inner.b(), position - start, length)
+        } else if inner.op == Op::BitInsert && position + length <= start {
             self.bit_extract(signed, inner.a(), position, length)
         } else if position + length == 32 {
             self.shift_right(signed, a, position)
