@@ -181,8 +181,8 @@ mod tests {
 
     #[test]
     fn a_feature_counts_only_with_its_extension_or_its_version() {
-        let mut demote = vk::PhysicalDeviceShaderDemoteToHelperInvocationFeatures::default();
-        demote.shader_demote_to_helper_invocation = vk::TRUE;
+        let mut demote = vk::PhysicalDeviceShaderDemoteToHelperInvocationFeatures::default()
+            .shader_demote_to_helper_invocation(true);
         let info = vk::DeviceCreateInfo::default().push_next(&mut demote);
         let names = [ash::ext::shader_demote_to_helper_invocation::NAME.as_ptr()];
         let has_demote = |info, version| enabled(&info, version).has(Feature::DemoteToHelperInvocation);
