@@ -18,11 +18,13 @@ enum Texels {
     Buffer(Span),
 }
 
-/// A texture's id, or `None` for the black one; the view; and whether it is for storage.
-type ViewKey = (Option<u32>, TextureView, bool);
+/// A texture's id and the format that it is viewed in, or `None` for black; the view; and whether it is for storage.
+type ViewKey = (Option<(u32, vk::Format)>, TextureView, bool);
 
 pub struct Textures<'a> {
     pool: HashMap<u32, (&'a Texture, Texels)>,
+    /// Copies in a colour format of the depth textures that the device cannot filter. Nothing writes either.
+    filterable: HashMap<u32, (Texels, Format)>,
     guest_samplers: HashMap<u32, Sampler>,
     image_views: HashMap<ViewKey, vk::ImageView>,
     buffer_views: HashMap<ViewKey, vk::BufferView>,
@@ -31,17 +33,19 @@ pub struct Textures<'a> {
 
 impl<'a> Textures<'a> {
     pub fn new(gpu: &mut Gpu, case: &'a Case) -> Result<Self> {
-        let mut pool = HashMap::new();
+        let (mut pool, mut filterable) = (HashMap::new(), HashMap::new());
         for texture in &case.textures {
-            pool.insert(
-                texture.id,
-                (texture, upload(gpu, texture).with_context(|| format!("texture {}", texture.id))?),
-            );
+            let name = || format!("texture {}", texture.id);
+            pool.insert(texture.id, (texture, upload(gpu, texture).with_context(name)?));
+            if let Some(format) = filterable_stand_in(gpu, texture.format) {
+                let copy = upload(gpu, &Texture { format, ..texture.clone() }).with_context(name)?;
+                filterable.insert(texture.id, (copy, format));
+            }
         }
         ensure!(case.samplers.iter().all(|it| it.id >> (32 - TEXTURE_ID_BITS) == 0), "a sampler's id fits no handle");
         let guest_samplers = case.samplers.iter().map(|sampler| (sampler.id, *sampler)).collect();
         let (image_views, buffer_views, samplers) = Default::default();
-        Ok(Self { pool, guest_samplers, image_views, buffer_views, samplers })
+        Ok(Self { pool, filterable, guest_samplers, image_views, buffer_views, samplers })
     }
 
     pub fn facts(&self, handle: u32) -> Option<TextureFacts> {
@@ -77,12 +81,16 @@ impl<'a> Textures<'a> {
             && format.bytes == own.bytes
             && format.components() == view.components
             && (!request.storage || (!own.is_depth && format.storage().is_some()));
-        fits.then_some((texels, format))
+        let sampler = self.guest_samplers.get(&(request.handle >> TEXTURE_ID_BITS));
+        let filters =
+            !view.depth_compare && sampler.is_some_and(|it| [it.mag, it.min, it.mip].contains(&Filter::Linear));
+        let copy = self.filterable.get(&texture.id).copied().filter(|_| filters);
+        fits.then_some(copy.unwrap_or((texels, format)))
     }
 
     pub fn image_view(&mut self, gpu: &mut Gpu, request: &TextureRequest) -> Result<Option<vk::ImageView>> {
         let found = self.find(gpu, request);
-        let Some(key) = view_key(gpu, request, found.is_some()) else { return Ok(None) };
+        let Some(key) = view_key(gpu, request, found) else { return Ok(None) };
         if let Some(&view) = self.image_views.get(&key) {
             return Ok(Some(view));
         }
@@ -108,7 +116,7 @@ impl<'a> Textures<'a> {
 
     pub fn buffer_view(&mut self, gpu: &mut Gpu, request: &TextureRequest) -> Result<Option<vk::BufferView>> {
         let found = self.find(gpu, request);
-        let Some(key) = view_key(gpu, request, found.is_some()) else { return Ok(None) };
+        let Some(key) = view_key(gpu, request, found) else { return Ok(None) };
         if let Some(&view) = self.buffer_views.get(&key) {
             return Ok(Some(view));
         }
@@ -160,9 +168,19 @@ impl<'a> Textures<'a> {
 }
 
 /// `None` where a null descriptor will do.
-fn view_key(gpu: &Gpu, request: &TextureRequest, found: bool) -> Option<ViewKey> {
-    let id = found.then(|| texture_id(request.handle));
-    (found || !gpu.device.backend().null_descriptors).then_some((id, request.view, request.storage))
+fn view_key(gpu: &Gpu, request: &TextureRequest, found: Option<(Texels, Format)>) -> Option<ViewKey> {
+    let id = found.map(|(_, format)| (texture_id(request.handle), format.vk));
+    (id.is_some() || !gpu.device.backend().null_descriptors).then_some((id, request.view, request.storage))
+}
+
+/// The colour format with the texels of a depth format, if only the former can be filtered without a comparison.
+fn filterable_stand_in(gpu: &Gpu, depth: Format) -> Option<Format> {
+    let filters = |format| {
+        let features = format_features(&gpu.device, format).optimal_tiling_features;
+        features.contains(vk::FormatFeatureFlags::SAMPLED_IMAGE_FILTER_LINEAR)
+    };
+    let color = Format::named(if depth.bytes == 2 { "R16_UNORM" } else { "R32_SFLOAT" })?;
+    (depth.is_depth && !filters(depth) && filters(color)).then_some(color)
 }
 
 fn black_format(view: &TextureView) -> Result<Format> {
