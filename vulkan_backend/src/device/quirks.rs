@@ -125,6 +125,8 @@ static REPORTS: &[QuirkReport] = &[
     report("splits_multiply_add", SWIFTSHADER, "the `fused` cases"),
     // Only without AVX-512, but the workaround is exact and the processor isn't the driver's to report.
     report("wrong_double_round_even", LAVAPIPE, "the cases that round a double"),
+    // Arrays of textures come out wrong in Mesa 22.3, whose lavapipe calls itself 0.0.1.
+    report("broken_push_descriptors", LAVAPIPE, "the cases with arrays of textures").versions([0; 3]..[1, 0, 0]),
 
     report("wrong_float16_controls", NVIDIA, "yuzu"),
     report("wrong_float16", NVIDIA, "yuzu, Eden").only(|device| device.generation == NvidiaGeneration::AmpereOrLater),
