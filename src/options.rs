@@ -21,6 +21,8 @@ pub struct Options {
     /// Whether to link a new pipeline from libraries where the device can, and to swap an optimised one in later.
     /// Without it, each pipeline is compiled once, whole.
     pub libraries: bool,
+    /// Whether to make the rewrites that only shorten code. Turn it off to see whether one of them is at fault.
+    pub optimize: bool,
     /// The threads to start for compiling. With none, the emulator's own call [`work`](crate::ShaderManager::work).
     pub worker_threads: usize,
     /// Called each time that a job is queued, for an emulator that has its own workers.
@@ -51,6 +53,7 @@ impl Default for Options {
             dynamic_states: DynamicStates::empty(),
             render_pass: None,
             libraries: true,
+            optimize: true,
             worker_threads: (cores - 1).max(1),
             on_work: None,
             pools: None,

@@ -170,7 +170,11 @@ impl Shared {
     }
 
     fn with_compiler<T>(&self, task: impl FnOnce(&mut Compiler) -> T) -> T {
-        let mut compiler = self.compilers.lock().pop().unwrap_or_default();
+        let mut compiler = self.compilers.lock().pop().unwrap_or_else(if self.options.optimize {
+            Compiler::new
+        } else {
+            Compiler::without_optimizations
+        });
         let result = task(&mut compiler);
         self.compilers.lock().push(compiler);
         result

@@ -17,7 +17,7 @@ mod worker;
 use serde::{Deserialize, Serialize};
 
 pub use command::{Args, run};
-pub use replayer::{Replayer, Settings};
+pub use replayer::{Observation, Replayer, Settings};
 pub use validator::Validator;
 pub use worker::{WORKER_COMMAND, serve};
 

@@ -1,10 +1,12 @@
 //! Runs cases in this process, on one device.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
 use heaviside::{Options, ShaderManager, Translation};
+use heaviside_recompiler::{CompiledStage, Profile};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
@@ -28,6 +30,9 @@ pub struct Settings {
     /// Fail a case on any message from spirv-val or the validation layers
     #[arg(long)]
     pub validate: bool,
+    /// Leave out the rewrites that only make code shorter, to see whether one is at fault
+    #[arg(long)]
+    pub no_optimize: bool,
     /// Link pipelines from libraries where the device can, rather than compile them whole
     #[arg(long)]
     pub libraries: bool,
@@ -40,6 +45,22 @@ pub struct Settings {
     /// Write each program and each module to this folder, before the driver sees it
     #[arg(long, value_name = "DIR")]
     pub modules: Option<PathBuf>,
+}
+
+/// What a case left behind.
+#[derive(Clone, Debug, Default)]
+pub struct Observation {
+    /// The modules that were translated for it.
+    pub modules: Vec<CompiledStage>,
+    /// The final bytes of the range of each `memory` step, by address.
+    pub memory: BTreeMap<u64, Vec<u8>>,
+}
+
+/// What the manager's callback learns during a case.
+#[derive(Default)]
+struct Notes {
+    complaints: Vec<String>,
+    modules: Vec<CompiledStage>,
 }
 
 /// A small emulator. Each case gets a shader manager of its own, so no result depends on the cases before it.
@@ -75,48 +96,59 @@ impl Replayer {
 
     /// Runs one case.
     pub fn run(&mut self, case: &Case) -> Report {
-        let complaints = Arc::default();
-        let result = self.replay(case, self.options(case, &complaints));
+        self.observe(case).0
+    }
+
+    /// The profile that modules are translated for.
+    pub fn profile(&self) -> &Profile {
+        self.gpu.device.profile()
+    }
+
+    /// Runs one case, and keeps what it left behind.
+    pub fn observe(&mut self, case: &Case) -> (Report, Observation) {
+        let notes = Arc::default();
+        let mut result = self.replay(case, self.options(case, &notes));
+        let memory = result.as_mut().map(std::mem::take).unwrap_or_default();
         self.gpu.end_case();
 
-        let mut problems = std::mem::take(&mut *complaints.lock());
+        let Notes { complaints: mut problems, modules } = std::mem::take(&mut *notes.lock());
         // The layers repeat what spirv-val says, and after their first message mostly its consequences.
         let first_message = self.gpu.device.take_messages().into_iter().next();
         problems.extend(first_message.filter(|_| problems.is_empty()));
         let verdict = match &result {
             _ if !problems.is_empty() => Verdict::Fail,
-            Ok(()) => Verdict::Pass,
+            Ok(_) => Verdict::Pass,
             Err(error) if is_unsupported(error) => Verdict::Unsupported,
             Err(_) => Verdict::Fail,
         };
         problems.extend(result.err().map(|error| format!("{error:#}")));
-        Report { name: case.name.clone(), verdict, detail: problems.join("\n") }
+        (Report { name: case.name.clone(), verdict, detail: problems.join("\n") }, Observation { modules, memory })
     }
 
-    fn options(&self, case: &Case, complaints: &Arc<Mutex<Vec<String>>>) -> Options {
-        let traits = &self.gpu.device.profile().traits;
-        let mut options = Options {
+    fn options(&self, case: &Case, notes: &Arc<Mutex<Notes>>) -> Options {
+        let (notes, validator, tell) = (notes.clone(), self.validator.clone(), self.on_invalid_module);
+        let on_module = move |module: &Translation| {
+            if let Some(Err(error)) = validator.as_ref().map(|validator| validator.check(&module.stage.spirv)) {
+                let complaint = format!("the {} module is invalid: {error:#}", module.stage.stage);
+                tell(&complaint);
+                notes.lock().complaints.push(complaint);
+            }
+            notes.lock().modules.push(module.stage.clone());
+        };
+        let traits = &self.profile().traits;
+        Options {
             libraries: self.settings.libraries,
+            optimize: !self.settings.no_optimize,
             worker_threads: 0,
             pools: traits.texture_pools.then(|| case.pool_sizes()),
             address_table: traits.address_table,
+            on_module: Some(Arc::new(on_module)),
             dump_folder: self.settings.modules.clone(),
             ..Options::default()
-        };
-        if let Some(validator) = self.validator.clone() {
-            let (complaints, tell) = (complaints.clone(), self.on_invalid_module);
-            options.on_module = Some(Arc::new(move |module: &Translation| {
-                if let Err(error) = validator.check(&module.stage.spirv) {
-                    let complaint = format!("the {} module is invalid: {error:#}", module.stage.stage);
-                    tell(&complaint);
-                    complaints.lock().push(complaint);
-                }
-            }));
         }
-        options
     }
 
-    fn replay(&mut self, case: &Case, mut options: Options) -> Result<()> {
+    fn replay(&mut self, case: &Case, mut options: Options) -> Result<BTreeMap<u64, Vec<u8>>> {
         let render_pass = render_pass(&self.gpu.device, case)?;
         if let Some(pass) = render_pass {
             self.gpu.keep(Object::RenderPass, pass);
@@ -124,6 +156,8 @@ impl Replayer {
         }
         // SAFETY: no state is dynamic, and the render pass lives until the case has ended.
         let manager = unsafe { ShaderManager::new(&self.gpu.device, options) }?;
-        Session::new(&mut self.gpu, &manager, case, &self.settings)?.run(render_pass)
+        let mut session = Session::new(&mut self.gpu, &manager, case, &self.settings)?;
+        session.run(render_pass)?;
+        session.memory()
     }
 }

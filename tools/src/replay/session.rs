@@ -1,5 +1,6 @@
 //! Runs the steps of one case, as an emulator would.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -40,11 +41,13 @@ impl<'a> Session<'a> {
             case.target.as_ref().map(|target| Attachments::new(gpu, target)).transpose().context("target")?;
         let guest = CaseGuest::new(gpu, case)?;
         let mut context = GraphicsContext::new(manager)?;
-        for &stage in case.programs.keys() {
-            context.bind_program(stage, Some(GuestProgram::new(code_address(stage), case.conventions(stage))));
+        for (&stage, program) in &case.programs {
+            let (address, conventions) = (code_address(stage), case.conventions(stage));
+            context
+                .bind_program(stage, Some(GuestProgram { address, start_offset: program.start_offset, conventions }));
         }
         *context.shader_state_mut() = case.shader_state(None);
-        context.shader_state_mut().exact_floats = settings.exact_floats;
+        context.shader_state_mut().exact_floats |= settings.exact_floats;
         let constants = context.push_constants_mut();
         constants.alpha_reference = case.state.alpha_test.map_or(0.0, |test| test.reference);
         constants.point_size = case.state.point_size.unwrap_or(1.0);
@@ -64,6 +67,16 @@ impl<'a> Session<'a> {
         // What is still to be judged comes from earlier steps than any that failed.
         let verdict = self.catch_up().and(ran);
         verdict.and(self.write_final_pictures())
+    }
+
+    /// The bytes that each `memory` step mapped, as they are now.
+    pub fn memory(&self) -> Result<BTreeMap<u64, Vec<u8>>> {
+        let CaseGuest { gpu, case, memory, .. } = &self.guest;
+        let mapped = case.steps.iter().filter_map(|step| match step {
+            Step::Memory { address, data } => Some((*address, data.len())),
+            _ => None,
+        });
+        mapped.map(|(address, bytes)| Ok((address, gpu.bytes(memory.span(address, bytes)?).to_vec()))).collect()
     }
 
     fn step(&mut self, index: usize, render_pass: Option<vk::RenderPass>) -> Result<()> {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::{fmt, ops};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use heaviside_recompiler::{CompareOp, DepthMode, Launch, Stage, Tessellation, TextureType};
+use heaviside_recompiler::{CompareOp, DepthMode, Launch, ShaderState, Stage, Tessellation, TextureType};
 use serde::{Deserialize, Deserializer, de};
 
 use super::Format;
@@ -14,7 +14,7 @@ use super::Format;
 pub struct Case {
     /// Unique: `suite/group/case`.
     pub name: String,
-    /// What made the code, such as `uam` or `nak`.
+    /// What made the code, such as `uam`, `nak` or `nvn`.
     #[serde(default)]
     pub compiler: String,
     /// Free words for selecting cases.
@@ -73,6 +73,9 @@ pub struct GuestCode {
     /// What it was made from, for people to read.
     #[serde(default)]
     pub source: String,
+    /// Its offset in the code region, which absolute jumps count from.
+    #[serde(default)]
+    pub start_offset: u32,
     /// The threads of a compute workgroup.
     pub local_size: Option<[u32; 3]>,
     /// The shared memory of a compute workgroup.
@@ -115,6 +118,8 @@ pub struct State {
     pub clip_distances: u8,
     /// Whether the Y-direction register reads -1.0.
     pub y_negate: bool,
+    /// The state that reaches the SPIR-V and has no key above, such as `two_sided_color`.
+    pub shader: ShaderState,
 }
 
 impl Default for State {
@@ -130,6 +135,7 @@ impl Default for State {
             early_z: false,
             clip_distances: 0xff,
             y_negate: false,
+            shader: ShaderState::default(),
         }
     }
 }
@@ -184,6 +190,9 @@ pub struct Texture {
     /// Its levels.
     #[serde(default = "one")]
     pub levels: u32,
+    /// Whether coordinates count texels, as a rectangle texture's do.
+    #[serde(default)]
+    pub unnormalized: bool,
     /// Its texels: level 0 first, and within a level layer 0 first.
     pub data: Bytes,
 }

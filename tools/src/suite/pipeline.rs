@@ -23,6 +23,7 @@ impl Case {
     pub fn conventions(&self, stage: Stage) -> Conventions {
         let conventions = match self.compiler.as_str() {
             "uam" => Conventions::deko3d(stage),
+            "nvn" => Conventions::nvn(stage),
             "nak" => Conventions::mesa(),
             _ => Conventions::default(),
         };
@@ -47,7 +48,7 @@ impl Case {
             alpha_test: self.state.alpha_test.map_or(CompareOp::Always, |test| test.op),
             targets: std::array::from_fn(|index| colors.get(index).map(|format| format.components())),
             launch: self.programs.get(&Stage::Compute).map(|program| program.launch()).unwrap_or_default(),
-            ..ShaderState::default()
+            ..self.state.shader.clone()
         }
     }
 
@@ -127,6 +128,7 @@ impl Texture {
             shape: Some(self.shape),
             components: self.format.components(),
             format: self.format.storage(),
+            unnormalized: self.unnormalized,
             ..TextureFacts::default()
         }
     }
@@ -168,11 +170,12 @@ impl FirstPipeline<'_> {
 
     /// What parsing `stage` reads. A stage without a program has no code.
     pub fn environment(&self, stage: Stage) -> SliceEnvironment<'_> {
+        let program = self.case.programs.get(&stage);
         SliceEnvironment {
-            code: self.case.programs.get(&stage).map_or(&[], |program| &program.code),
+            code: program.map_or(&[], |program| &program.code),
             constant_buffers: &self.constant_buffers[stage.host() as usize],
             conventions: self.conventions[stage as usize],
-            start_offset: 0,
+            start_offset: program.map_or(0, |program| program.start_offset),
         }
     }
 

@@ -1,0 +1,5 @@
+//! Runs assembled programs on the Vulkan device, with validation. `docs/testing.md` describes the text tests.
+
+mod condition_codes;
+mod harness;
+mod text;
