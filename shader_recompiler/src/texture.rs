@@ -36,6 +36,13 @@ impl Handle {
         Self { terms: [Some(HandleTerm { word, mask: u32::MAX, shift: 0 }), None], constant: 0, count: 1, stride: 0 }
     }
 
+    /// The recipe for one element of an array.
+    pub fn element(&self, element: u16) -> Self {
+        let first =
+            self.terms[0].map(|term| HandleTerm { word: term.word.plus(element.wrapping_mul(self.stride)), ..term });
+        Self { terms: [first, self.terms[1]], constant: self.constant, count: 1, stride: 0 }
+    }
+
     /// The value of handle number `element`, given a reader of constant buffer words.
     #[inline]
     pub fn resolve(&self, element: u16, mut read: impl FnMut(ConstantAddress) -> u32) -> u32 {

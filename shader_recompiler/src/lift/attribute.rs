@@ -172,7 +172,7 @@ impl Lifter<'_, '_> {
     fn interpolated(&mut self, address: u32) -> Value {
         let (mode, interpolation) = (self.get(Field::Mode), self.guest.header.interpolation(address));
         let perspective = match interpolation {
-            None => mode == SHADE_MODEL,
+            None => matches!(mode, MULTIPLY | SHADE_MODEL) && address >= attribute::GENERIC,
             Some(interpolation) => interpolation == Interpolation::Perspective,
         };
         let varies = perspective || interpolation == Some(Interpolation::Linear);

@@ -26,7 +26,11 @@ pub(crate) fn location(outputs: &AttributeSet, row: u32) -> u32 {
         return row - FIRST;
     }
     let rows = outputs.rows();
-    let earlier = (legacy_rows(outputs, rows) & ((1 << row) - 1)).count_ones();
+    let earlier = match row.checked_sub(attribute::CLIP_DISTANCE / 16) {
+        // Clip distances are copied to a location for the fragment stage only, so they come last.
+        Some(half @ (0 | 1)) => legacy_rows(outputs, rows).count_ones() + half,
+        _ => (legacy_rows(outputs, rows) & ((1 << row) - 1)).count_ones(),
+    };
     set_bits(!((rows & GENERIC_ROWS) >> FIRST)).nth(earlier as usize).unwrap_or(0)
 }
 

@@ -21,6 +21,8 @@ pub struct StageState {
     pub(crate) is_last: bool,
     /// Whether it does, and is given points.
     pub(crate) draws_points: bool,
+    /// Whether a fragment program comes next, and if so whether it reads the clip distances.
+    pub(crate) fragment_reads_clip: Option<bool>,
 }
 
 impl StageState {
@@ -42,18 +44,27 @@ impl StageState {
                 _ => state.topology == InputTopology::Points,
             };
 
-        let (mut written, mut patch_written) = Default::default();
+        let (mut written, mut patch_written, mut clipped_by) = Default::default();
         if let Some(previous) = previous {
             (written, patch_written) =
                 (previous.interface.outputs, previous.interface.patch_outputs & program.interface.patch_inputs);
             // Where a legacy or per-patch attribute lies depends on all else that is written, as does an array's length.
             let inputs = &program.interface.inputs;
-            if !locations::has_legacy(inputs) && patch_written == AttributeSet::default() && clip_distances(inputs) == 0
+            clipped_by = if stage == Stage::Fragment { state.clip_distances & clip_distances(&written) } else { 0 };
+            if !locations::has_legacy(inputs)
+                && patch_written == AttributeSet::default()
+                && clip_distances(inputs) | clipped_by == 0
             {
                 written = written & program.interface.inputs;
             }
         }
-        Self { shader: read_by(program, is_last, draws_points, state), written, patch_written, is_last, draws_points }
+        let mut shader = read_by(program, is_last, draws_points, state);
+        if stage == Stage::Fragment {
+            shader.clip_distances = clipped_by;
+        }
+        let fragment = programs.get(index + 1).filter(|_| is_last && clip_distances(&program.interface.outputs) != 0);
+        let fragment_reads_clip = fragment.map(|fragment| clip_distances(&fragment.interface.inputs) != 0);
+        Self { shader, written, patch_written, is_last, draws_points, fragment_reads_clip }
     }
 }
 

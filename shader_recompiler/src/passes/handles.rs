@@ -33,6 +33,10 @@ pub(crate) fn track_handles(ir: &mut Builder, conventions: &Conventions) -> Resu
                     .min(in_table.map_or(u32::MAX, |bytes| u32::from(bytes).div_ceil(stride)));
                 let bounded = count <= LONGEST_ARRAY;
                 (handle.stride, handle.count) = (stride as u16, if bounded { count } else { GUESSED_LENGTH } as u16);
+                // Without formatless access, each image of an array is declared with its own format.
+                for element in (0..handle.count).filter(|_| storage).take(CANDIDATES) {
+                    list(ir, handle.element(element), storage)?;
+                }
                 Source::Element { array: list(ir, handle, storage)?, offset, bounded }
             }
             None => match candidates(ir, value) {

@@ -43,7 +43,12 @@ impl Emitter<'_, '_> {
             self.m.store(pointer, mask);
         }
 
-        let failures = [self.fails_alpha_test(colors[0][3]), self.fails_dither(colors[0][3]), self.was_discarded()];
+        let failures = [
+            self.fails_alpha_test(colors[0][3]),
+            self.fails_dither(colors[0][3]),
+            self.is_clipped(),
+            self.was_discarded(),
+        ];
         if let Some(fails) = failures.into_iter().flatten().reduce(|a, b| self.m.either(a, b)) {
             self.reflection.uses |= Uses::DISCARD;
             let selection = self.m.begin_if(fails);

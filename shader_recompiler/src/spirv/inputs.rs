@@ -41,8 +41,14 @@ impl Emitter<'_, '_> {
             (false, false) if self.stage == Stage::Vertex => self.attribute_type(row).map_or(0, |_| 0xf),
             (false, false) => self.link.written.row(row),
         };
+        let is_clip_copy =
+            self.stage == Stage::Fragment && (attribute::CLIP_DISTANCE..attribute::POINT_COORD).contains(&(row * 16));
         let is_numbered = |component: u32| {
-            if patch { row * 16 + component * 4 >= PATCH_DATA } else { link::has_location(row * 16 + component * 4) }
+            if patch {
+                row * 16 + component * 4 >= PATCH_DATA
+            } else {
+                is_clip_copy || link::has_location(row * 16 + component * 4)
+            }
         };
         let numbered = set_bits((wanted & written).into())
             .filter(|&component| is_numbered(component))
@@ -72,7 +78,8 @@ impl Emitter<'_, '_> {
                 _ if is_numbered(component) => None,
                 _ => self.builtin_attribute(is_output, patch, address, is_written, arrayed.then_some(inst.a())),
             };
-            let is_w = component == 3 && !patch && (is_numbered(3) || row * 16 == attribute::POSITION);
+            let is_w =
+                component == 3 && !patch && (link::has_location(row * 16 + 12) || row * 16 == attribute::POSITION);
             words[component as usize] = word.unwrap_or_else(|| self.m.float(if is_w { 1.0 } else { 0.0 }));
         }
         self.define_row(value, Row::Scalars(words));
@@ -221,8 +228,8 @@ impl Emitter<'_, '_> {
     pub(super) fn clip_distance_count(&mut self, output: bool) -> u32 {
         let used = if output { &self.input.program.interface.outputs } else { &self.link.written };
         let count = 8 - link::clip_distances(used).leading_zeros();
-        if count > self.traits.limits.clip_distances {
-            self.approximate("clip distances past the device's limit are dropped");
+        if count > self.traits.limits.clip_distances && self.link.fragment_reads_clip.is_none() {
+            self.approximate("clip distances past the device's limit only reach a fragment program that comes next");
         }
         count.min(self.traits.limits.clip_distances)
     }
@@ -318,7 +325,7 @@ impl Emitter<'_, '_> {
         self.load_builtin(BuiltIn::FragCoord, ROW)
     }
 
-    fn interpolated_row(&mut self, access: AttributeAccess, offset: Value) -> Val {
+    pub fn interpolated_row(&mut self, access: AttributeAccess, offset: Value) -> Val {
         let (row, back_row) = (access.row(), access.row() + 2);
         let front = self.interpolate_row(row, row, access, offset);
         let is_color = (attribute::COLOR / 16..attribute::COLOR / 16 + 2).contains(&row);
@@ -338,7 +345,7 @@ impl Emitter<'_, '_> {
             mode => mode,
         });
         let first = modes.into_iter().flatten().next().unwrap_or(Interpolation::Perspective);
-        let only_centroid = program.interface.center_rows >> like & 1 == 0;
+        let only_centroid = (program.interface.centroid_rows & !program.interface.center_rows) >> like & 1 != 0;
         let decorate = |this: &mut Self, variable: Id, mode: Interpolation| {
             match mode {
                 Interpolation::Flat => return this.m.decorate(variable, Decoration::Flat, []),

@@ -92,7 +92,7 @@ impl Emitter<'_, '_> {
                 }),
                 false => self.builtin_output(patch, address),
             };
-            if let Some(place) = place {
+            for place in place.into_iter().chain(self.clip_distance_copy(patch, address)) {
                 let (pointer, word) = (
                     self.point_at(true, place, vertex),
                     if place.ty == Ty::F32 { self.float(word) } else { self.int(word) },
@@ -113,6 +113,14 @@ impl Emitter<'_, '_> {
         let is_constant = words.into_iter().flatten().all(|word| self.constant(word).is_some());
         let vector = if is_constant { self.m.constant_vector(&lanes) } else { self.m.vector(&lanes) };
         self.m.cast(ty.times(4), vector)
+    }
+
+    fn clip_distance_copy(&mut self, patch: bool, address: u32) -> Option<Place> {
+        (!patch && self.copies_clip_distance(address)).then(|| Place {
+            variable: self.row_variable(true, false, address / 16, ROW),
+            ty: Ty::F32,
+            index: Some(address / 4 % 4),
+        })
     }
 
     fn position_variable(&mut self) -> Id {

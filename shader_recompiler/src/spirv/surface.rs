@@ -40,6 +40,15 @@ impl ImageFormat {
 }
 
 impl Emitter<'_, '_> {
+    /// Whether an access converts by the texture's format, on a device that must be told that format.
+    pub(super) fn declares_own_format(&self, op: &TextureOp) -> bool {
+        match op.access {
+            Access::Read(None) => !self.traits.formatless_image_read,
+            Access::Write(None, _) => !self.traits.formatless_image_write,
+            _ => false,
+        }
+    }
+
     pub(super) fn storage_view(&mut self, op: &TextureOp, facts: &TextureFacts) -> TextureView {
         let traits = self.traits;
         let (formatless, capability, name) = match op.access {
@@ -58,7 +67,7 @@ impl Emitter<'_, '_> {
                 _ => ImageFormat::Rgba32ui,
             }),
             Access::Atomic(..) => Some(ImageFormat::R32ui),
-            _ => facts.format.filter(|format| !format.is_extended() || traits.extended_image_formats || !formatless),
+            _ => facts.format.filter(|_| self.declares_own_format(op)),
         };
         match format {
             Some(format) if format.is_extended() => {

@@ -55,7 +55,7 @@ impl Emitter<'_, '_> {
                     _ => [this.surface(op, &bound), None],
                 };
                 // Signed words have no view of their own, and the arms of a switch must agree.
-                let is_mixed = matches!(op.source, Source::Choice(..));
+                let is_mixed = matches!(op.source, Source::Choice(..)) || op.is_storage();
                 [
                     texel.map(|texel| {
                         if is_mixed || texel.ty.scalar == Scalar::I32 {

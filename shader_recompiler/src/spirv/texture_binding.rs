@@ -101,11 +101,20 @@ impl Emitter<'_, '_> {
     /// The longest that each array can be, if all the stage's descriptors of this kind are to fit the device.
     fn array_budget(&self, storage: bool) -> u32 {
         let limits = &self.traits.limits;
-        let textures = self.input.program.textures().iter().filter(|texture| texture.storage == storage);
-        let (arrays, singles) = textures.fold((0, 0), |(arrays, singles), texture| match texture.handle.count {
-            1 => (arrays, singles + 1),
-            _ => (arrays + 1, singles),
-        });
+        let (mut arrays, mut singles) = (0, 0);
+        for body in self.input.program.bodies() {
+            let mut used: Vec<u16> = Vec::new();
+            for op in body.texture_ops.iter().filter(|op| op.is_storage() == storage) {
+                match op.source {
+                    Source::Bound(index) | Source::Element { array: index, .. } if !used.contains(&index) => {
+                        used.push(index);
+                        *if op.source == Source::Bound(index) { &mut singles } else { &mut arrays } += 1;
+                    }
+                    Source::Choice(_, count) => singles += count,
+                    _ => {}
+                }
+            }
+        }
         (if storage { limits.storage_images } else { limits.samplers }.saturating_sub(singles) / u32::max(arrays, 1))
             .max(1)
     }
@@ -117,6 +126,17 @@ impl Emitter<'_, '_> {
         offset: Value,
         access: &mut dyn FnMut(&mut Self, Bound) -> Texel,
     ) -> Texel {
+        if self.declares_own_format(op) {
+            let (bytes, count) = (self.int(offset), u32::from(texture.handle.count).min(self.array_budget(true)));
+            let (index, shared) =
+                (self.m.shr(bytes, texture.handle.stride.ilog2()), self.input.facts(&texture).unwrap_or_default());
+            return self.switch_over(index, count, &mut |this, element| {
+                let texture = TextureUse { handle: texture.handle.element(element as u16), ..texture };
+                let facts = this.input.facts(&texture).filter(|facts| facts.format.is_some()).unwrap_or(shared);
+                let bound = this.bound_as(op, texture, facts);
+                access(this, bound)
+            });
+        }
         let bound = self.bound(op, texture);
         let Binding { kind, count, .. } = self.textures[bound.binding];
         if count == 1 {
@@ -212,7 +232,10 @@ impl Emitter<'_, '_> {
     }
 
     fn bound(&mut self, op: &TextureOp, texture: TextureUse) -> Bound {
-        let facts = self.input.facts(&texture).unwrap_or_default();
+        self.bound_as(op, texture, self.input.facts(&texture).unwrap_or_default())
+    }
+
+    fn bound_as(&mut self, op: &TextureOp, texture: TextureUse, facts: TextureFacts) -> Bound {
         let view = self.view_for(op, &facts);
         let mut handle = texture.handle;
         if handle.count > 1 {
