@@ -38,6 +38,18 @@ impl Builder {
         if negate { self.float_op(Op::FNeg, mode, [a]) } else { a }
     }
 
+    /// One of two floats of the width that `mode` gives.
+    pub fn select_floats(&mut self, mode: FloatMode, condition: Value, yes: Value, no: Value) -> Value {
+        if !mode.contains(FloatMode::DOUBLE) {
+            return self.select(condition, yes, no);
+        }
+        let [low, high] = [0, 1].map(|index| {
+            let (yes, no) = (self.extract(yes, index), self.extract(no, index));
+            self.select(condition, yes, no)
+        });
+        self.pair(low, high)
+    }
+
     /// `a` as arithmetic in this mode would hand it on.
     pub fn pass_float(&mut self, mode: FloatMode, a: Value) -> Value {
         let inst = self.inst(a);

@@ -122,6 +122,8 @@ operations! {
         Log2(Float) -> Float;
         Sin(Float) -> Float;
         Cos(Float) -> Float;
+        /// The reciprocal of a double, both as their high words; whether it is that of the square root instead.
+        HighWordInverse(Int) -> Int;
 
         /// Arithmetic on two halves at once; a [`HalfMode`](super::HalfMode).
         HalfAdd(Halves, Halves) -> Int;
@@ -129,8 +131,10 @@ operations! {
         HalfFma(Halves, Halves, Halves) -> Int;
         /// Which half.
         HalfToFloat(Halves) -> Float;
-        /// The low and the high half. NaN becomes 0x7fff.
+        /// The low and the high half, rounded either way. NaN becomes 0x7fff.
         FloatsToHalves(Float, Float) -> Int;
+        /// The low half, rounded as the mode says. NaN becomes 0x7fff.
+        FloatToHalf(Float) -> Int;
         FloatToDouble(Float) -> Double;
         DoubleToFloat(Float) -> Float;
         /// Rounds, and clamps to the integer's range. NaN gives what the console gives.

@@ -41,7 +41,7 @@ impl Lifter<'_, '_> {
         if self.flag(Field::Sat) {
             value = self.ir.make(Op::FSaturate, 0, [value]);
         }
-        let half = self.ir.make(Op::FloatsToHalves, (mode & FloatMode::ROUNDING).bits(), [value, Value::ZERO]);
+        let half = self.ir.make(Op::FloatToHalf, (mode & (FloatMode::ROUNDING | FloatMode::FLUSH)).bits(), [value]);
         if self.flag(Field::Cc) {
             let rounded = self.ir.make(Op::HalfToFloat, 0, [half]);
             self.set_float_flags(FloatMode::empty(), rounded);
@@ -53,7 +53,11 @@ impl Lifter<'_, '_> {
         let (value, mode) = self.float_to_convert()?;
         let result = match (self.get(Field::SourceSize), self.get(Field::Size)) {
             (_, 0) | (HALF, WIDE) | (WIDE, HALF) => return Err(NO_SUCH_TYPES),
-            (WORD, WIDE) => self.ir.make(Op::FloatToDouble, 0, [value]),
+            (WORD, WIDE) => {
+                let result = self.ir.make(Op::FloatToDouble, 0, [value]);
+                self.set_float_result(FloatMode::DOUBLE, result);
+                return Ok(());
+            }
             (WIDE, WORD) => {
                 let result = self.ir.make(Op::DoubleToFloat, mode.bits(), [value]);
                 if self.flag(Field::Cc) {
@@ -108,7 +112,8 @@ impl Lifter<'_, '_> {
         // An unsigned source is negated as a float, so up and down change places until then.
         let rounding = self.get(Field::Rounding);
         let rounding = if negate && !signed { [0, 2, 1, 3][rounding as usize] } else { rounding };
-        let mode = result_mode.rounded(rounding).with(FloatMode::SIGNED, signed);
+        let always_fits = self.get(Field::SourceSize) < self.get(Field::Size).max(WORD);
+        let mode = result_mode.rounded(if always_fits { 0 } else { rounding }).with(FloatMode::SIGNED, signed);
 
         let float = if self.get(Field::SourceSize) == WIDE {
             let [low, high] = self.wide_source(self.at.source_b());

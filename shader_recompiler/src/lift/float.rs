@@ -103,7 +103,7 @@ impl Lifter<'_, '_> {
             Value::FALSE => extreme(Op::FMax),
             _ => {
                 let (least, greatest) = (extreme(Op::FMin), extreme(Op::FMax));
-                self.ir.select(wants_least, least, greatest)
+                self.ir.select_floats(mode, wants_least, least, greatest)
             }
         };
         self.set_float_result(mode, result);
@@ -117,17 +117,12 @@ impl Lifter<'_, '_> {
 
     pub(super) fn special_function(&mut self) -> Lifted {
         use Op::{Cos, Exp2, InverseSqrt, Log2, Reciprocal, Sin, Sqrt};
-        let function = self.get(Field::Mode) as usize;
-        let op = [Cos, Sin, Exp2, Log2, Reciprocal, InverseSqrt, Reciprocal, InverseSqrt, Sqrt].get(function);
-        let op = *op.ok_or(ErrorKind::Invalid("MUFU has no such function"))?;
-        let a = self.float_a(FloatMode::empty());
-        // RCP64H and RSQ64H work on the high word of a double.
-        let result = if matches!(function, 6 | 7) {
-            let double = self.ir.pair(Value::ZERO, a);
-            let result = self.ir.float_op(op, FloatMode::DOUBLE, [double]);
-            self.ir.extract(result, 1)
-        } else {
-            self.ir.float_op(op, FloatMode::FLUSH, [a])
+        let (function, a) = (self.get(Field::Mode), self.float_a(FloatMode::empty()));
+        let result = match function {
+            0..6 => self.ir.make([Cos, Sin, Exp2, Log2, Reciprocal, InverseSqrt][function as usize], 0, [a]),
+            6 | 7 => self.ir.make(Op::HighWordInverse, (function == 7).into(), [a]),
+            8 => self.ir.make(Sqrt, 0, [a]),
+            _ => return Err(ErrorKind::Invalid("MUFU has no such function")),
         };
         self.set_float_result(FloatMode::empty(), result);
         Ok(())

@@ -2,10 +2,15 @@
 
 mod clip_distances;
 mod demote;
+pub(crate) mod denormals;
 mod descriptor_switch;
+pub(crate) mod float16;
+mod fused;
 mod image_bounds;
 mod lockstep;
 mod shuffle;
+pub(crate) mod soft_float;
+pub(crate) mod special_values;
 mod wide_atomics;
 
 pub(crate) use lockstep::{WARP, needs_lockstep};

@@ -4,44 +4,46 @@ use rspirv::spirv::{GlslStd450Op as Glsl, Op as Spv};
 
 use super::Emitter;
 use super::module::{Scalar, Ty, Val};
-use crate::ir::{HalfMode, Inst, Op, Value};
+use crate::ir::{FloatMode, HalfMode, Inst, Op, Value};
+use crate::lower::float16;
+use crate::lower::soft_float::{self, Format};
 use crate::passes::Demand;
 
 const HALVES: Ty = Ty::new(Scalar::F16, 2);
 const FLOATS: Ty = Ty::new(Scalar::F32, 2);
 
 impl Emitter<'_, '_> {
-    pub fn has_float16(&self) -> bool {
-        self.traits.float16 && !self.quirks.wrong_float16
+    /// Whether the module may use 16-bit floats. Exact results come from 32-bit ones, which every driver does alike.
+    pub(super) fn has_float16(&self) -> bool {
+        self.traits.float16 && !self.quirks.wrong_float16 && !self.state.exact_floats
     }
 
+    /// A float has more than twice a half's digits, so rounding a sum or a product to it first does no harm.
     pub(super) fn half_arithmetic(&mut self, value: Value, inst: &Inst) -> Val {
         let mode = HalfMode::from_bits_retain(inst.mode);
         let has_float = (0..3).any(|index| mode.operand(index) & HalfMode::SWIZZLE == HalfMode::FLOAT);
         let ty = if self.has_float16() && !has_float { HALVES } else { FLOATS };
-        let [mut a, mut b] = [0, 1].map(|index| self.half_operand(ty, inst.arg(index), mode.operand(index)));
+        let flushes = mode.contains(HalfMode::FLUSH) && self.state.exact_floats;
+        let mut operand = |index| self.half_operand(ty, inst.arg(index), mode.operand(index), flushes);
+        let (mut a, mut b, c) = (operand(0), operand(1), (inst.op == Op::HalfFma).then(|| operand(2)));
         if mode.contains(HalfMode::ZERO_WINS) {
             let [a_is_zero, b_is_zero] = [a, b].map(|factor| self.m.compare(Spv::FOrdEqual, factor, 0));
             let (either, zero) = (self.m.either(a_is_zero, b_is_zero), self.m.constant(ty, 0));
             [a, b] = [a, b].map(|factor| self.m.select(either, zero, factor));
         }
-        let result = match inst.op {
-            Op::HalfAdd => self.m.fadd(a, b),
-            Op::HalfMul => self.m.fmul(a, b),
-            _ => {
-                let c = self.half_operand(ty, inst.c(), mode.operand(2));
-                self.m.glsl(Glsl::Fma, [a, b, c])
-            }
+        let mut result = match c {
+            Some(c) if self.state.exact_floats => self.multiply_add_through_floats([a, b, c]),
+            _ => self.host_arithmetic(inst.op, a, b, c),
         };
-        let result = self.precise(result);
-        if mode.contains(HalfMode::SATURATE) {
-            let result = self.saturate(result);
-            return self.pack_halves(result, false);
+        let saturates = mode.contains(HalfMode::SATURATE);
+        if saturates {
+            result = self.saturate(result);
         }
-        self.pack_halves(result, self.demand(value).intersects(Demand::INT | Demand::FLOAT))
+        let word = self.pack_halves(result, !saturates && self.bits_are_seen(value));
+        if flushes { self.flush_halves(word) } else { word }
     }
 
-    fn half_operand(&mut self, ty: Ty, value: Value, mode: HalfMode) -> Val {
+    fn half_operand(&mut self, ty: Ty, value: Value, mode: HalfMode, flushes: bool) -> Val {
         let mut lanes = match mode & HalfMode::SWIZZLE {
             HalfMode::FLOAT => {
                 let float = self.float(value);
@@ -49,11 +51,8 @@ impl Emitter<'_, '_> {
             }
             swizzle => {
                 let word = self.int(value);
-                let both = if ty == HALVES {
-                    self.m.cast(HALVES, word)
-                } else {
-                    self.m.glsl_to(Glsl::UnpackHalf2x16, FLOATS, [word])
-                };
+                let word = if flushes { self.flush_halves(word) } else { word };
+                let both = if ty == HALVES { self.m.cast(HALVES, word) } else { self.unpack_halves(word) };
                 let lane = u32::from(swizzle.bits() % 2);
                 if swizzle.is_empty() {
                     both
@@ -68,34 +67,76 @@ impl Emitter<'_, '_> {
         if mode.contains(HalfMode::NEGATE) { self.m.unary(Spv::FNegate, lanes) } else { lanes }
     }
 
-    /// Two lanes as one word. A NaN's bits are the console's only where something looks at them.
-    fn pack_halves(&mut self, lanes: Val, bits_are_seen: bool) -> Val {
-        let word = if lanes.ty == HALVES {
-            self.m.cast(Ty::U32, lanes)
-        } else {
-            self.m.glsl_to(Glsl::PackHalf2x16, Ty::U32, [lanes])
-        };
-        if !bits_are_seen {
-            return word;
+    fn unpack_halves(&mut self, word: Val) -> Val {
+        if self.state.exact_floats {
+            return float16::unpack(self.m, word);
         }
-        let is_nan = self.m.is_nan(lanes);
-        let is_nan: [Val; 2] = self.m.lanes(is_nan);
-        is_nan.into_iter().zip([0, 16]).fold(word, |word, (is_nan, position)| {
-            let (ones, position, length) = (self.m.uint(0x7fff), self.m.uint(position), self.m.uint(16));
-            let with_nan = self.m.op(Spv::BitFieldInsert, Ty::U32, [word.id, ones.id, position.id, length.id]);
-            self.m.select(is_nan, with_nan, word)
+        self.m.glsl_to(Glsl::UnpackHalf2x16, FLOATS, [word])
+    }
+
+    /// Whether anything reads `value` as other than halves, and so could tell one NaN from another.
+    fn bits_are_seen(&self, value: Value) -> bool {
+        self.demand(value).intersects(Demand::INT | Demand::FLOAT)
+    }
+
+    /// Whether the driver's conversion to 16-bit floats can be used, and told to round to nearest even.
+    fn can_narrow(&self) -> bool {
+        self.has_float16() && self.can_round_to_even()
+    }
+
+    /// Two halves, or two floats rounded to nearest even, as one word.
+    fn pack_halves(&mut self, lanes: Val, settles_nans: bool) -> Val {
+        let halves = match lanes.ty {
+            HALVES => lanes,
+            _ if self.can_narrow() => self.m.convert(Spv::FConvert, Scalar::F16, lanes),
+            _ => return float16::pack(self.m, lanes),
+        };
+        let word = self.m.cast(Ty::U32, halves);
+        if settles_nans { self.settle_nans(word) } else { word }
+    }
+
+    /// Gives the NaNs among two packed halves the console's bits.
+    fn settle_nans(&mut self, word: Val) -> Val {
+        const SIGNS: u32 = Format::Half.sign() * 0x1_0001;
+        self.m.call(("settle_nans", 0), Ty::U32, [word], |m, [word]| {
+            // Only a size above infinity's carries into the sign's place.
+            let sizes = m.and(word, !SIGNS);
+            let carried = m.add(sizes, (Format::Half.least_normal() - 1) * 0x1_0001);
+            let nans = m.and(carried, SIGNS);
+            let ones = m.shr(nans, 15);
+            let (payloads, others) = (m.sub(nans, ones), m.unary(Spv::Not, nans));
+            let filled = m.or(word, payloads);
+            m.and(filled, others)
         })
     }
 
     pub(super) fn half_to_float(&mut self, inst: &Inst) -> Val {
         let word = self.int(inst.a());
-        let both = self.m.glsl_to(Glsl::UnpackHalf2x16, FLOATS, [word]);
+        let both = self.unpack_halves(word);
         self.m.lane(both, inst.mode.into())
+    }
+
+    pub(super) fn float_to_half(&mut self, value: Value, inst: &Inst) -> Val {
+        let mode = FloatMode::from_bits_retain(inst.mode);
+        if mode.intersects(FloatMode::ROUNDING) {
+            let bits = self.soft_operand(mode, inst.a());
+            return soft_float::convert(self.m, mode, Format::Half, bits);
+        }
+        let mut lanes = self.float(inst.a());
+        if self.can_narrow() {
+            let zero = self.m.float(0.0);
+            lanes = self.m.vector(&[lanes, zero]);
+        }
+        self.pack_halves(lanes, self.bits_are_seen(value))
     }
 
     pub(super) fn floats_to_halves(&mut self, value: Value, inst: &Inst) -> Val {
         let lanes = [self.float(inst.a()), self.float(inst.b())];
         let lanes = self.m.vector(&lanes);
-        self.pack_halves(lanes, self.demand(value).intersects(Demand::INT | Demand::FLOAT))
+        if self.state.exact_floats {
+            return float16::pack(self.m, lanes);
+        }
+        let word = self.m.glsl_to(Glsl::PackHalf2x16, Ty::U32, [lanes]);
+        if self.bits_are_seen(value) { self.settle_nans(word) } else { word }
     }
 }

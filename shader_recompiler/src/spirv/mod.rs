@@ -11,7 +11,9 @@ mod control;
 mod convert;
 mod descriptors;
 mod float;
+mod float_modes;
 mod fragment;
+mod function;
 mod half;
 mod inputs;
 mod integer;
@@ -68,7 +70,7 @@ pub(crate) struct Emitter<'a, 'bindings> {
     buffers: &'a mut Vec<descriptors::Buffer>,
     textures: &'a mut Vec<texture_binding::Binding>,
     /// Whether each arithmetic result must be decorated to keep the driver from fusing it.
-    no_contraction: bool,
+    pub no_contraction: bool,
     /// Which values differ between invocations, once something has asked.
     varying: Option<Vec<bool>>,
     /// The value being emitted.
@@ -193,10 +195,15 @@ impl<'a> Emitter<'a, '_> {
             FCompare => self.float_compare(inst),
             FNeg | FAbs | FSaturate | FFlush | FRound => self.float_unary(inst),
             Reciprocal | InverseSqrt | Sqrt | Exp2 | Log2 | Sin | Cos => self.float_function(inst),
+            HighWordInverse => self.high_word_function(inst),
             HalfAdd | HalfMul | HalfFma => self.half_arithmetic(value, inst),
             HalfToFloat => self.half_to_float(inst),
             FloatsToHalves => self.floats_to_halves(value, inst),
-            FloatToDouble | DoubleToFloat | FloatToInt | FloatToLong | IntToFloat | LongToFloat => self.convert(inst),
+            FloatToHalf => self.float_to_half(value, inst),
+            FloatToDouble => self.float_to_double(inst),
+            DoubleToFloat => self.double_to_float(inst),
+            FloatToInt | FloatToLong => self.float_to_integer(inst),
+            IntToFloat | LongToFloat => self.integer_to_float(inst),
 
             ConstantRow | IndexedRow => return self.constant_row(value, inst),
             IndexedWord => self.indexed_word(value, inst),

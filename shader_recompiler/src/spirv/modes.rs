@@ -3,8 +3,6 @@
 use rspirv::spirv::{Capability, ExecutionMode as Mode, ExecutionModel as Model};
 
 use super::Emitter;
-use super::module::Ty;
-use crate::ir::Features;
 use crate::{ErrorKind, InputTopology, OutputTopology, Stage, TessDomain, TessOutput, TessSpacing, Tessellation, Uses};
 
 /// The most threads that the hardware puts in a workgroup, and the most vertices in a patch.
@@ -90,49 +88,5 @@ impl Emitter<'_, '_> {
         let order = if output == TessOutput::Ccw { Mode::VertexOrderCcw } else { Mode::VertexOrderCw };
         let points = (output == TessOutput::Points).then_some(Mode::PointMode);
         [domain, spacing, order].into_iter().chain(points).for_each(|mode| self.m.execution_mode(mode, &[]));
-    }
-
-    /// Whether the module's 32-bit floats are declared to flush denormals, to keep them, or neither.
-    pub fn flushes_denormals(&self) -> Option<bool> {
-        let (controls, flushes) =
-            (self.traits.float32_controls, self.input.program.features.contains(Features::MOSTLY_FLUSHES));
-        let offered = if flushes { controls.flush_denormals } else { controls.preserve_denormals };
-        (offered && self.traits.independent_denormals).then_some(flushes)
-    }
-
-    fn declare_float_modes(&mut self) {
-        let traits = self.traits;
-        let widths = [
-            (Ty::new(super::module::Scalar::F16, 1), 16, traits.float16_controls),
-            (Ty::F32, 32, traits.float32_controls),
-            (Ty::F64, 64, traits.float64_controls),
-        ];
-        for (ty, width, controls) in widths {
-            if !self.m.has_type(ty) || (width == 16 && self.quirks.wrong_float16_controls) {
-                continue;
-            }
-            let denormals =
-                if width == 32 { self.flushes_denormals() } else { controls.preserve_denormals.then_some(false) };
-            match denormals {
-                Some(true) => self.float_mode(Capability::DenormFlushToZero, Mode::DenormFlushToZero, width),
-                Some(false) => self.float_mode(Capability::DenormPreserve, Mode::DenormPreserve, width),
-                None => {}
-            }
-            if traits.float_controls2 {
-                // No fast-math flag at all: nothing may be fused, reordered, or taken for finite.
-                self.m.capability(Capability::FloatControls2);
-                self.m.extension("SPV_KHR_float_controls2", None);
-                let ids = [self.m.ty(ty), self.m.uint(0).id];
-                self.m.execution_mode_with_ids(Mode::FPFastMathDefault, &ids);
-            } else if controls.preserve_specials {
-                self.float_mode(Capability::SignedZeroInfNanPreserve, Mode::SignedZeroInfNanPreserve, width);
-            }
-        }
-    }
-
-    fn float_mode(&mut self, capability: Capability, mode: Mode, width: u32) {
-        self.m.capability(capability);
-        self.m.extension("SPV_KHR_float_controls", Some(crate::SpirvVersion::V1_4));
-        self.m.execution_mode(mode, &[width]);
     }
 }
