@@ -166,7 +166,7 @@ fn pictures_are_written_inside_their_folder() {
     run(&["replay", &suite(&folder, &[case]), "--images", &folder.path("out")])
         .assert_ends(1, "0 passed, 1 failed, 0 unsupported");
     for (suffix, color) in [("", [0, 255, 0]), (".got", [0, 255, 0]), (".wanted", [255; 3])] {
-        let file = File::open(folder.path(&format!("out/%2E./group/case.1{suffix}.png"))).unwrap();
+        let file = File::open(folder.path(&format!("out/%2E%2E/group/case.1{suffix}.png"))).unwrap();
         let mut pixels = [0; 18];
         let frame = png::Decoder::new(BufReader::new(file)).read_info().unwrap().next_frame(&mut pixels).unwrap();
         assert_eq!((frame.width, frame.height, pixels.to_vec()), (2, 3, color.repeat(6)));
