@@ -35,10 +35,10 @@
 //! # }
 //! ```
 
-mod cache;
 mod context;
 mod counters;
 mod manager;
+mod memo;
 mod options;
 mod record;
 

@@ -6,8 +6,8 @@ use heaviside_recompiler::{PushConstants, ShaderState, Stage, TextureFacts, Text
 use heaviside_vulkan::{BindingManager, Changes, ConstantBuffers, HOST_STAGES, Key, Pipeline, host_index};
 
 use super::sites::{GuestProgram, Sites};
-use crate::cache::Need;
 use crate::manager::{Demand, Entry, Shader, Shared, StageDemand};
+use crate::memo::Need;
 use crate::{Error, FixedState, Guest, Packet, Result};
 
 /// What both bind points work with.

@@ -15,8 +15,8 @@ use heaviside_recompiler::{Compiler, Profile};
 use heaviside_vulkan::{DefaultMemory, Interner, Module, Pipeline, PipelineFactory, PipelineOptions, Shaders};
 use parking_lot::{Mutex, RwLock};
 
-use crate::cache::Cache;
 use crate::counters::LiveCounters;
+use crate::memo::Cache;
 use crate::{Counters, Device, Error, Options, Result, UploadMemory};
 pub use modules::Translation;
 pub(crate) use modules::{Demand, Entry, StageDemand};

@@ -12,7 +12,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::programs::little_endian;
 use super::{PipelineSlot, Replacement, Shader, Shared};
-use crate::cache::Need;
+use crate::memo::Need;
 use crate::{DynamicStates, Error, FixedState, Result, Sighting};
 
 /// The program of one host stage, if it has one, with the facts of its textures.

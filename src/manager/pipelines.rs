@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use super::Shared;
 use super::workers::Job;
-use crate::cache::{Need, Once};
+use crate::memo::{Need, Once};
 use crate::{Error, Result};
 
 /// Holds the best pipeline that has been made from a recipe so far.

@@ -7,7 +7,7 @@ use heaviside_vulkan::{Key, handle_slots};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Shared;
-use crate::cache::Need;
+use crate::memo::Need;
 use crate::{ProgramRecord, Result};
 
 /// A program, with what it is known by.

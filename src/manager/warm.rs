@@ -5,7 +5,7 @@ use heaviside_vulkan::{HOST_STAGES, Key, host_index};
 
 use super::workers::Job;
 use super::{Demand, ShaderManager, Shared, StageDemand};
-use crate::cache::Need;
+use crate::memo::Need;
 use crate::{Error, PipelineRecord, Result};
 
 /// What came of a record.
