@@ -21,16 +21,19 @@ fn resident() -> String {
 fn main() {
     let mut soak = Soak::new(PROGRAMS, Setup::default());
     let pipelines_per_frame = usize::from(PROGRAMS).pow(2) / FRAMES;
-    println!("{:>9} {:>9} {:>8} {:>9} {:>5} {:>12}", "draws", "pipelines", "evicted", "heap KiB", "ring", "resident");
+    println!(
+        "{:>9} {:>9} {:>8} {:>9} {:>8} {:>12}",
+        "draws", "pipelines", "evicted", "heap KiB", "objects", "resident"
+    );
     for frame in 1..=FRAMES {
         soak.frame(DRAWS_PER_FRAME, frame * pipelines_per_frame, 2 * pipelines_per_frame);
         // The jobs run on this thread, whose heap is the one that is counted. They fall behind, as workers may.
         soak.rig.manager.work();
         if frame % (FRAMES / 10) == 0 {
-            let (done, ring) = (soak.rig.manager.counters(), soak.rig.context.counters().ring_blocks);
+            let (done, objects) = (soak.rig.manager.counters(), soak.live_objects());
             let (draws, pipelines) = (frame * DRAWS_PER_FRAME, done.pipelines_linked + done.pipelines_compiled);
             let (evicted, heap) = (done.pipelines_evicted, heap::bytes_held() >> 10);
-            println!("{draws:>9} {pipelines:>9} {evicted:>8} {heap:>9} {ring:>5} {:>12}", resident());
+            println!("{draws:>9} {pipelines:>9} {evicted:>8} {heap:>9} {objects:>8} {:>12}", resident());
         }
     }
     soak.drain();

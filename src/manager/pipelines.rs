@@ -14,7 +14,8 @@ use crate::{Error, Result};
 
 /// Holds the best pipeline that has been made from a recipe so far.
 pub(crate) struct PipelineSlot {
-    recipe: Recipe,
+    /// Boxed, since the weak references of jobs hold on to the slot's own bytes after it is evicted.
+    recipe: Box<Recipe>,
     best: Once<Mutex<Arc<Pipeline>>>,
     /// Whether a linked pipeline has been replaced.
     optimized: AtomicBool,
@@ -31,7 +32,12 @@ enum Wanted {
 
 impl PipelineSlot {
     pub fn new(recipe: Recipe) -> Self {
-        Self { recipe, best: Once::default(), optimized: AtomicBool::new(false), wanted: Mutex::new(Wanted::No) }
+        Self {
+            recipe: Box::new(recipe),
+            best: Once::default(),
+            optimized: AtomicBool::new(false),
+            wanted: Mutex::new(Wanted::No),
+        }
     }
 
     #[inline]

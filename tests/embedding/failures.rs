@@ -8,8 +8,8 @@ use heaviside::recompiler::Stage;
 use heaviside::vulkan::DefaultMemory;
 use heaviside::{Error, MappedMemory, UploadMemory};
 
-use crate::faulty_driver::{faults, wrap};
 use crate::kit::canvas::Pixel;
+use crate::kit::faulty_driver::{faults, wrap};
 use crate::kit::host::Host;
 use crate::kit::{Rig, Setup, fragment, painting, shade_bits, vertex};
 
@@ -79,8 +79,7 @@ fn a_lost_device_is_an_error_and_all_can_be_dropped() {
 }
 
 fn faulty_rig(setup: Setup) -> Rig {
-    let host = setup.host();
-    let mut rig = Rig::on(&host, &wrap(&host), setup).unwrap();
+    let mut rig = Rig::wrapped(setup);
     rig.bind_both(&vertex(1), &fragment(2));
     rig
 }

@@ -43,12 +43,13 @@ fn eviction_and_writes_keep_pictures_right_and_memory_flat() {
             soak.rig.manager.wait_idle();
             soak.frame(250, 48, 3);
             soak.drain();
-            (heap::bytes_held(), soak.rig.context.counters(), soak.rig.recorder.counters().descriptor_pools)
+            assert_eq!(soak.rig.context.counters().pipelines_in_flight, 0);
+            (heap::bytes_held(), soak.live_objects())
         };
         lap();
-        let (early, late) = (lap(), lap());
-        assert!(late.0 - early.0 < 100 << 10, "the heap grew by {} bytes", late.0 - early.0);
-        assert!(late.1.ring_blocks <= 2 && late.1.pipelines_in_flight == 0 && late.2 <= 6, "{late:?}");
+        let ((early_bytes, early_objects), (bytes, objects)) = (lap(), lap());
+        assert!(bytes - early_bytes < 32 << 10, "the heap grew from {early_bytes} to {bytes} bytes");
+        assert!(objects - early_objects < 8, "{early_objects} Vulkan objects became {objects}");
         assert!(soak.rig.manager.counters().pipelines_evicted > 100);
     }
 }

@@ -2,7 +2,6 @@
 
 mod constant_buffers;
 mod failures;
-mod faulty_driver;
 mod fixed_function;
 mod kit;
 mod long_runs;

@@ -115,6 +115,7 @@ impl<T> Interner<T> {
         if values.len() == values.capacity() {
             values.retain(|_, value| value.strong_count() > 0);
             let living = values.len();
+            values.shrink_to(2 * living);
             values.reserve(living);
         }
         let value = Arc::new(make()?);

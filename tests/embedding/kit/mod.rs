@@ -6,6 +6,7 @@
 pub mod canvas;
 #[path = "../../../examples/emulator/console.rs"]
 pub mod console;
+pub mod faulty_driver;
 pub mod heap;
 #[path = "../../../examples/emulator/host.rs"]
 pub mod host;
@@ -124,6 +125,12 @@ impl Rig {
     pub fn new(setup: Setup) -> Self {
         let host = setup.host();
         Self::on(&host, host.device(), setup).unwrap()
+    }
+
+    /// A rig whose driver can be made to fail, and counts its objects.
+    pub fn wrapped(setup: Setup) -> Self {
+        let host = setup.host();
+        Self::on(&host, &faulty_driver::wrap(&host), setup).unwrap()
     }
 
     /// `device` is the host's, perhaps reached through other functions.

@@ -6,6 +6,7 @@ use heaviside::recompiler::Stage;
 use heaviside::{Capacities, GuestProgram, Packet};
 
 use super::canvas::Pixel;
+use super::faulty_driver::faults;
 use super::{Rig, Setup, fragment, shade_bits, vertex};
 
 const FRAMES_IN_FLIGHT: usize = 2;
@@ -24,7 +25,7 @@ impl Soak {
         let count = usize::from(programs);
         let pipelines = count * count / 10;
         setup.options.capacities = Capacities { programs: count, modules: count, libraries: count, pipelines };
-        let mut rig = Rig::new(setup);
+        let mut rig = Rig::wrapped(setup);
         let programs = [vertex, fragment].map(|source| (0..programs).map(|it| (rig.load(&source(it)).1, it)).collect());
         Self { rig, programs, in_flight: VecDeque::new(), random: 1 }
     }
@@ -71,6 +72,11 @@ impl Soak {
         let Some((packets, expected)) = self.in_flight.pop_front() else { return };
         assert_eq!(self.rig.submit(&packets, |_, _| {}).unwrap(), expected, "at tick {}", packets[0].tick());
         self.rig.context.retire(packets[0].tick());
+    }
+
+    /// The Vulkan objects that Heaviside has made and not destroyed.
+    pub fn live_objects(&self) -> isize {
+        faults(self.rig.host.raw().handle(), |faults| faults.live_objects)
     }
 
     pub fn drain(&mut self) {

@@ -9,7 +9,7 @@ use std::sync::{LazyLock, Mutex, MutexGuard, OnceLock};
 use heaviside::ash::vk::{self, Handle};
 use heaviside::{Device, DeviceHandles};
 
-use crate::kit::host::Host;
+use super::host::Host;
 
 type Function = unsafe extern "system" fn();
 type Callbacks<'a> = *const vk::AllocationCallbacks<'a>;
