@@ -36,6 +36,8 @@ pub struct Console {
 #[derive(Clone, Copy)]
 pub enum View {
     Image(vk::ImageView),
+    /// A render target that was drawn at the higher resolution.
+    ScaledImage(vk::ImageView),
     Buffer(vk::BufferView),
 }
 
@@ -60,17 +62,18 @@ impl Guest for Console {
     }
 
     fn image(&mut self, request: &TextureRequest) -> Option<ImageBinding> {
-        let view = match self.textures.get(&(request.handle & TEXTURE_INDEX)) {
-            Some(&(facts, View::Image(view))) if facts.components == request.view.components => view,
-            _ => self.black?,
+        let (view, scaled) = match self.textures.get(&(request.handle & TEXTURE_INDEX)) {
+            Some(&(facts, View::Image(view))) if facts.components == request.view.components => (view, false),
+            Some(&(_, View::ScaledImage(view))) => (view, true),
+            _ => (self.black?, false),
         };
-        Some(ImageBinding { view, layout: vk::ImageLayout::GENERAL, scaled: false })
+        Some(ImageBinding { view, layout: vk::ImageLayout::GENERAL, scaled })
     }
 
     fn texel_buffer(&mut self, request: &TextureRequest) -> Option<vk::BufferView> {
         match self.textures.get(&(request.handle & TEXTURE_INDEX))? {
             (_, View::Buffer(view)) => Some(*view),
-            (_, View::Image(_)) => None,
+            _ => None,
         }
     }
 

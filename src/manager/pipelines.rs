@@ -61,7 +61,7 @@ impl Shared {
     #[cold]
     fn unready_pipeline(&self, slot: &Arc<PipelineSlot>, wait: bool) -> Result<Option<Arc<Pipeline>>> {
         self.counters.draws_unready.add(1);
-        if !wait && (slot.best.is_being_made() || !self.only_needs_linking(&slot.recipe)) {
+        if !wait && (slot.best.is_being_made() || self.missing_libraries(&slot.recipe) != Some(0)) {
             let before = std::mem::replace(&mut *slot.wanted.lock(), Wanted::Queued);
             if !matches!(before, Wanted::Queued) {
                 self.enqueue(Job::Wanted(Arc::downgrade(slot)));
@@ -69,14 +69,19 @@ impl Shared {
             return if let Wanted::Failed(error) = before { Err(error) } else { Ok(None) };
         }
         let start = Instant::now();
+        let has_workers = self.options.worker_threads > 0 || self.options.on_work.is_some();
+        if has_workers && self.missing_libraries(&slot.recipe).is_some_and(|missing| missing > 1) {
+            self.enqueue(Job::FragmentLibrary(Arc::downgrade(slot)));
+        }
         let pipeline = self.make(slot, Need::Now);
         self.counters.draw_wait_nanoseconds.add(start.elapsed().as_nanos() as u64);
         pipeline.map(Some)
     }
 
-    fn only_needs_linking(&self, recipe: &Recipe) -> bool {
-        let mut compiled = Part::ALL.into_iter().filter(|part| part.has_shaders());
-        recipe.is_linkable() && compiled.all(|part| self.libraries.get(recipe.library_key(part)).is_some())
+    /// How many libraries with shaders are still to be compiled, if the recipe can be linked at all.
+    fn missing_libraries(&self, recipe: &Recipe) -> Option<usize> {
+        let is_missing = |part: &Part| part.has_shaders() && self.libraries.get(recipe.library_key(*part)).is_none();
+        recipe.is_linkable().then(|| Part::ALL.into_iter().filter(is_missing).count())
     }
 
     /// Makes the slot's first pipeline, or waits for the thread that does. With time to spare it is the optimised one.
@@ -112,6 +117,13 @@ impl Shared {
             self.counters.libraries_compiled.add(part.has_shaders().into());
             Ok(Arc::new(library))
         })
+    }
+
+    /// A failure is left for the draw to meet.
+    pub(super) fn help_with_fragment_library(&self, slot: &Arc<PipelineSlot>) {
+        if slot.best.get().is_none() {
+            self.library(&slot.recipe, Part::Fragment, Need::Now).ok();
+        }
     }
 
     pub(super) fn make_wanted(&self, slot: &Arc<PipelineSlot>) {

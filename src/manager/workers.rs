@@ -10,6 +10,8 @@ use super::{PipelineSlot, Shared};
 
 /// The kinds are in the order in which they are taken. A pipeline that was evicted meanwhile is not worked on.
 pub(super) enum Job {
+    /// A draw is compiling this pipeline's other library, and will wait for this one next.
+    FragmentLibrary(Weak<PipelineSlot>),
     /// A draw is being skipped for want of this pipeline.
     Wanted(Weak<PipelineSlot>),
     /// Draws are using the linked pipeline.
@@ -21,19 +23,26 @@ pub(super) enum Job {
 }
 
 impl Job {
-    const WARM: usize = 2;
+    const WARM: usize = 3;
+    const RANKS: usize = 5;
 
     fn rank(&self) -> usize {
         match self {
-            Self::Wanted(_) => 0,
-            Self::Optimize(_) => 1,
+            Self::FragmentLibrary(_) => 0,
+            Self::Wanted(_) => 1,
+            Self::Optimize(_) => 2,
             Self::Warm(_) => Self::WARM,
-            Self::Libraries(_) => 3,
+            Self::Libraries(_) => 4,
         }
     }
 
     fn is_pointless(&self) -> bool {
-        matches!(self, Self::Wanted(slot) | Self::Optimize(slot) | Self::Libraries(slot) if slot.strong_count() == 0)
+        match self {
+            Self::FragmentLibrary(slot) | Self::Wanted(slot) | Self::Optimize(slot) | Self::Libraries(slot) => {
+                slot.strong_count() == 0
+            }
+            Self::Warm(_) => false,
+        }
     }
 }
 
@@ -46,7 +55,7 @@ pub(super) struct Queue {
 
 #[derive(Default)]
 struct State {
-    jobs: [VecDeque<Job>; 4],
+    jobs: [VecDeque<Job>; Job::RANKS],
     running: usize,
     closed: bool,
 }
@@ -127,6 +136,7 @@ impl Shared {
     fn run(&self, job: Job) {
         let on_slot = |slot: Weak<_>, task: fn(&Self, &_)| slot.upgrade().iter().for_each(|slot| task(self, slot));
         match job {
+            Job::FragmentLibrary(slot) => on_slot(slot, Self::help_with_fragment_library),
             Job::Wanted(slot) => on_slot(slot, Self::make_wanted),
             Job::Optimize(slot) => on_slot(slot, Self::optimize),
             Job::Warm(warm) => warm(self),

@@ -106,6 +106,21 @@ fn dynamic_state_makes_no_new_pipeline() {
 }
 
 #[test]
+fn dynamic_discard_leaves_the_fragment_program_unread() {
+    let mut rig = Rig::new(Setup::with(|options| options.dynamic_states = DynamicStates::DISCARD));
+    rig.bind_both(&vertex(0), &fragment(1));
+    for discard in [true, false] {
+        rig.context.fixed_state_mut().raster.discard = discard;
+        rig.draw();
+        assert_eq!(rig.done().programs_parsed, 1);
+    }
+    let host = rig.host.clone();
+    // SAFETY: the device has the second extended dynamic state.
+    let pixels = rig.finish_with(|commands, draw| unsafe { host.raw().cmd_set_rasterizer_discard_enable(commands, draw == 0) });
+    assert_eq!(pixels, [[0; 4], [0, 0, 1, 0]]);
+}
+
+#[test]
 fn all_extended_dynamic_states_make_a_valid_pipeline() {
     let states = DynamicStates::EXTENDED | DynamicStates::EXTENDED_2 | DynamicStates::VERTEX_INPUT;
     let mut rig = Rig::new(Setup::with(|options| {

@@ -62,12 +62,15 @@ fn a_draw_that_will_not_wait_is_served_first_by_the_emulators_workers() {
     let mut rig = Rig::new(Setup::with(|options| options.on_work = Some(Arc::new(wake))));
     rig.bind_both(&vertex(1), &fragment(2));
     rig.draw();
+    // A worker was asked to compile one of the two libraries, and comes too late.
+    assert!(rig.manager.work());
+    assert_eq!(rig.done().libraries_compiled, 2);
     rig.manager.warm(|| None, drop);
     rig.bind(&fragment(3));
     for _ in 0..3 {
         assert_eq!(rig.context.try_prepare_draw(&mut rig.console), Ok(None));
     }
-    assert_eq!((rig.manager.pending_jobs(), wakings.load(Ordering::Relaxed)), (3, 3));
+    assert_eq!((rig.manager.pending_jobs(), wakings.load(Ordering::Relaxed)), (3, 4));
 
     assert!(rig.manager.work());
     rig.packets.push(rig.context.try_prepare_draw(&mut rig.console).unwrap().unwrap());

@@ -135,6 +135,23 @@ fn a_handle_from_an_input_indexes_the_pools() {
 }
 
 #[test]
+fn a_scaled_texture_reports_its_guest_size() {
+    let mut rig = Rig::new(Setup::default());
+    let size = format!("TXQ R0, R3, TEX_HEADER_DIMENSION, 0x8, 0x1; I2F.F32.S32 R0, R0; FMUL32I R0, R0, {}", crate::kit::shade(1));
+    rig.bind_both(&vertex(0), &painting(&size));
+    let (format, samples) = (vk::Format::R8G8B8A8_UNORM, vk::SampleCountFlags::TYPE_1);
+    let view = rig.host.image(format, 8, samples, vk::ImageUsageFlags::SAMPLED).unwrap().view;
+    rig.context.shader_state_mut().resolution_scaling = true;
+    rig.context.push_constants_mut().texture_scale = 2.0;
+    for view in [View::Image(view), View::ScaledImage(view)] {
+        rig.console.textures.insert(0, (facts(TextureType::D2, ComponentType::Float), view));
+        rig.context.textures_changed();
+        rig.draw();
+    }
+    assert_eq!(rig.finish(), [[8, 0, 0, 0], [4, 0, 0, 0]]);
+}
+
+#[test]
 fn a_texel_buffer_is_fetched_from() {
     for setup in [Setup::default(), Setup::minimal()] {
         let mut rig = Rig::new(setup);

@@ -92,6 +92,7 @@ unsafe impl UploadMemory for DefaultMemory {
 fn allocation_failed(error: AllocationError) -> Error {
     match error {
         AllocationError::OutOfMemory | AllocationError::FailedToMap(_) => Error::OutOfMemory("vkAllocateMemory"),
+        AllocationError::NoCompatibleMemoryTypeFound => Error::Unsupported("memory that the host can write"),
         error => {
             tracing::error!(%error, "upload memory could not be allocated");
             Error::from_call("vkAllocateMemory", vk::Result::ERROR_UNKNOWN)
