@@ -116,7 +116,8 @@ fn dynamic_discard_leaves_the_fragment_program_unread() {
     }
     let host = rig.host.clone();
     // SAFETY: the device has the second extended dynamic state.
-    let pixels = rig.finish_with(|commands, draw| unsafe { host.raw().cmd_set_rasterizer_discard_enable(commands, draw == 0) });
+    let pixels =
+        rig.finish_with(|commands, draw| unsafe { host.raw().cmd_set_rasterizer_discard_enable(commands, draw == 0) });
     assert_eq!(pixels, [[0; 4], [0, 0, 1, 0]]);
 }
 

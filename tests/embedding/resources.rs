@@ -137,7 +137,7 @@ fn a_handle_from_an_input_indexes_the_pools() {
 #[test]
 fn a_scaled_texture_reports_its_guest_size() {
     let mut rig = Rig::new(Setup::default());
-    let size = format!("TXQ R0, R3, TEX_HEADER_DIMENSION, 0x8, 0x1; I2F.F32.S32 R0, R0; FMUL32I R0, R0, {}", crate::kit::shade(1));
+    let size = format!("TXQ.DIMENSION R0, R3, 0x8, 0x1; I2F.F32.S32 R0, R0; FMUL32I R0, R0, {}", crate::kit::shade(1));
     rig.bind_both(&vertex(0), &painting(&size));
     let (format, samples) = (vk::Format::R8G8B8A8_UNORM, vk::SampleCountFlags::TYPE_1);
     let view = rig.host.image(format, 8, samples, vk::ImageUsageFlags::SAMPLED).unwrap().view;

@@ -73,7 +73,7 @@ impl Recorder {
     }
 
     /// Forgets what is bound. Call it after binding a pipeline, descriptors or push constants of your own, as a blit
-    /// does. A new command buffer or a new tick needs no call.
+    /// does, and after beginning the same command buffer again within one tick. Another buffer or tick needs no call.
     pub fn invalidate(&mut self) {
         (self.bound, self.pushed) = ([None; 2], None);
     }
