@@ -5,6 +5,7 @@
 //! | [`ShaderManager`] | device | keeps programs, modules and pipelines, and compiles them on workers |
 //! | [`GraphicsContext`] | GPU channel | follows what the guest binds, and prepares a [`Packet`] for each draw |
 //! | [`Recorder`] | context and recording thread | binds a packet in a command buffer |
+//! | [`DiskCache`](cache::DiskCache) | title | records pipelines, and has them made again at the next start |
 //!
 //! The emulator keeps its device, queues, textures and render passes, and answers for them as a [`Guest`].
 //!
@@ -35,6 +36,7 @@
 //! # }
 //! ```
 
+pub mod cache;
 mod context;
 mod counters;
 mod manager;

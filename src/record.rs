@@ -5,8 +5,8 @@ use heaviside_recompiler::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::FixedState;
 use crate::manager::{Demand, StageDemand};
+use crate::{FixedState, VertexInput};
 
 /// Takes note of the pipelines that the guest uses, as a disk cache does.
 pub trait PipelineSink: Send + Sync {
@@ -16,6 +16,7 @@ pub trait PipelineSink: Send + Sync {
 }
 
 /// A pipeline that was just used. It shares the programs rather than copying them, so it is cheap to make.
+#[derive(Clone)]
 pub struct Sighting {
     stages: Vec<StageDemand>,
     state: ShaderState,
@@ -37,6 +38,7 @@ impl Sighting {
     /// The evidence, as plain data.
     pub fn to_record(&self) -> PipelineRecord {
         let mut record = PipelineRecord { state: self.state.clone(), fixed: *self.fixed, ..PipelineRecord::default() };
+        record.fixed.vertex_input = without_leftovers(&self.fixed.vertex_input);
         for StageDemand { shader, facts } in &self.stages {
             let Some(shader) = shader else { continue };
             let stage = shader.program.stage();
@@ -46,6 +48,18 @@ impl Sighting {
         }
         record
     }
+}
+
+/// Unused attributes and bindings hold what earlier draws left there, which would make equal pipelines differ.
+fn without_leftovers(input: &VertexInput) -> VertexInput {
+    let mut used = VertexInput::default();
+    for (location, attribute) in input.enabled() {
+        used.attributes[location as usize] = *attribute;
+        if let Some(binding) = input.bindings.get(usize::from(attribute.binding)) {
+            used.bindings[usize::from(attribute.binding)] = *binding;
+        }
+    }
+    used
 }
 
 /// All that the guest contributed to a pipeline. Nothing in it depends on the device.

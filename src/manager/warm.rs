@@ -27,10 +27,19 @@ impl ShaderManager {
         load: impl FnOnce() -> Option<PipelineRecord> + Send + 'static,
         done: impl FnOnce(Result<Warmed>) + Send + 'static,
     ) {
-        self.shared.enqueue(Job::Warm(Box::new(|shared| {
-            let record = load().ok_or(Error::Invalid("the record could not be loaded"));
-            done(record.and_then(|record| shared.warm(&record)));
-        })));
+        self.queue_warming([|warm: &dyn Fn(&PipelineRecord) -> _| {
+            done(load().ok_or(Error::Invalid("the record could not be loaded")).and_then(|record| warm(&record)));
+        }]);
+    }
+
+    /// Queues jobs, each of which is handed [`Self::warm_now`].
+    pub(crate) fn queue_warming<J>(&self, jobs: impl IntoIterator<Item = J>)
+    where
+        J: FnOnce(&dyn Fn(&PipelineRecord) -> Result<Warmed>) + Send + 'static,
+    {
+        for job in jobs {
+            self.shared.enqueue(Job::Warm(Box::new(|shared| job(&|record| shared.warm(record)))));
+        }
     }
 
     /// Makes a pipeline from a record, on this thread.
