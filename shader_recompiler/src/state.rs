@@ -1,6 +1,6 @@
 //! The guest state that reaches the SPIR-V. Numbers that change often are [`PushConstants`](crate::PushConstants).
 
-use crate::{AttributeSet, ComponentType};
+use crate::{AttributeSet, ComponentType, ErrorKind};
 
 /// What a vertex attribute's format gives the shader.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -130,8 +130,30 @@ pub struct FeedbackBuffer {
     pub stream: u8,
     /// The bytes from one vertex to the next.
     pub stride: u32,
-    /// For each word of a vertex, the attribute's address divided by 4; 0xff skips the word.
+    /// For each word of a vertex, the attribute's address divided by 4, or [`Self::SKIP`].
     pub words: Vec<u8>,
+}
+
+impl FeedbackBuffer {
+    /// Leaves a word of the buffer as it is.
+    pub const SKIP: u8 = 0xff;
+
+    /// Refuses what the hardware has no registers for, and vertices that overlap.
+    pub(crate) fn check(buffers: &[Self]) -> Result<(), ErrorKind> {
+        let mut recording = buffers
+            .iter()
+            .filter_map(|buffer| Some((buffer, buffer.words.iter().rposition(|&word| word != Self::SKIP)? as u64 * 4)));
+        let fault = recording.find_map(|(buffer, last_offset)| match buffer {
+            Self { stream: 4.., .. } => Some("transform feedback has only 4 streams"),
+            Self { words, .. } if words.len() > 128 => Some("a feedback buffer takes at most 128 words of a vertex"),
+            &Self { stride, .. } if stride > 2048 || stride % 4 != 0 || u64::from(stride) <= last_offset => {
+                Some("a feedback buffer's stride must be a multiple of 4, hold its words, and be at most 2048")
+            }
+            _ => None,
+        });
+        let fault = fault.or((buffers.len() > 4).then_some("transform feedback has only 4 buffers"));
+        fault.map_or(Ok(()), |why| Err(ErrorKind::Invalid(why)))
+    }
 }
 
 /// The sizes that a compute program is launched with.

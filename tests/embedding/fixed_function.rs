@@ -1,11 +1,11 @@
 //! The fixed-function state, static and dynamic.
 
 use heaviside::ash::vk;
-use heaviside::recompiler::{DepthMode, FeedbackBuffer, Stage};
+use heaviside::recompiler::{DepthMode, Stage};
 use heaviside::{BlendEquation, DynamicStates, Error, FixedState, VertexAttribute, VertexBinding};
 
 use crate::kit::console::FULL_SCREEN;
-use crate::kit::{Rig, Setup, bytes_of, fragment, painting, shade, shade_bits, vertex};
+use crate::kit::{Rig, Setup, fragment, painting, shade, vertex};
 
 /// Has every draw of `finish_with` land on the first pixel.
 fn on_first_pixel(rig: &Rig) -> impl FnMut(vk::CommandBuffer, usize) + use<> {
@@ -171,29 +171,6 @@ fn scaled_attributes_work_with_and_without_the_formats() {
             .finish_with(|commands, _| unsafe { host.raw().cmd_bind_vertex_buffers(commands, 3, &[buffer.raw], &[0]) });
         assert_eq!(pixels, [[42, 0, 0, 255]]);
     }
-}
-
-#[test]
-fn transform_feedback_records_without_rasterising() {
-    let mut rig = Rig::new(Setup::for_discard());
-    rig.bind(&vertex(9));
-    rig.context.fixed_state_mut().raster.discard = true;
-    rig.context.shader_state_mut().feedback = vec![FeedbackBuffer { stream: 0, stride: 4, words: vec![0x90 / 4] }];
-    let packet = rig.draw();
-    let buffer = rig.host.buffer(&[0; 12], vk::BufferUsageFlags::TRANSFORM_FEEDBACK_BUFFER_EXT).unwrap();
-    let feedback = heaviside::ash::ext::transform_feedback::Device::new(rig.host.device().instance(), rig.host.raw());
-    let (feedback, none) = (feedback.fp(), std::ptr::null());
-    // SAFETY: the device has transform feedback, the buffer holds three vertices, and `paint` waits.
-    let drawn = rig.canvas.paint(&rig.host, |commands| unsafe {
-        rig.recorder.record(commands, &packet)?;
-        (feedback.cmd_bind_transform_feedback_buffers_ext)(commands, 0, 1, &buffer.raw, &0, &12);
-        (feedback.cmd_begin_transform_feedback_ext)(commands, 0, 0, none, std::ptr::null());
-        rig.host.raw().cmd_draw(commands, 3, 1, 0, 0);
-        (feedback.cmd_end_transform_feedback_ext)(commands, 0, 0, none, std::ptr::null());
-        Ok(())
-    });
-    drawn.unwrap();
-    assert_eq!(rig.host.read(&buffer).unwrap(), bytes_of(&[shade_bits(9); 3]));
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod constant_buffers;
 mod failures;
+mod feedback;
 mod fixed_function;
 mod kit;
 mod long_runs;

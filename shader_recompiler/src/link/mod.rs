@@ -5,7 +5,7 @@ mod locations;
 pub(crate) use locations::{clip_distances, has_location, location, patch_location};
 
 use crate::attribute::{self, AttributeSet, set_bits};
-use crate::ir::SystemValue;
+use crate::ir::{Features, SystemValue};
 use crate::{InputTopology, OutputTopology, Program, ShaderState, Stage, TessDomain, TessOutput};
 
 /// The part of a pipeline's state that one stage reads. Stages whose program, texture facts, `StageState` and
@@ -17,6 +17,8 @@ pub struct StageState {
     /// What the stage before writes, as far as that matters here.
     pub(crate) written: AttributeSet,
     pub(crate) patch_written: AttributeSet,
+    /// The numbered output rows that get a variable, one bit each.
+    pub(crate) kept_rows: u64,
     /// Whether the rasteriser comes next.
     pub(crate) is_last: bool,
     /// Whether it does, and is given points.
@@ -64,8 +66,21 @@ impl StageState {
         }
         let fragment = programs.get(index + 1).filter(|_| is_last && clip_distances(&program.interface.outputs) != 0);
         let fragment_reads_clip = fragment.map(|fragment| clip_distances(&fragment.interface.inputs) != 0);
-        Self { shader, written, patch_written, is_last, draws_points, fragment_reads_clip }
+        let kept_rows = if shader.feedback.is_empty() { u64::MAX } else { read_rows(program, programs.get(index + 1)) };
+        Self { shader, written, patch_written, kept_rows, is_last, draws_points, fragment_reads_clip }
     }
+}
+
+/// The output rows that anything but transform feedback may read. The others leave their locations to it.
+fn read_rows(program: &Program, fragment: Option<&&Program>) -> u64 {
+    const FRONT_COLORS: u64 = 3 << (attribute::COLOR / 16);
+    const CLIP_DISTANCES: u64 = 3 << (attribute::CLIP_DISTANCE / 16);
+    if program.features.contains(Features::READS_OUTPUTS) {
+        return u64::MAX;
+    }
+    let handed_over = program.vertex_a.as_ref().map_or(0, |(vertex_a, _)| vertex_a.interface.outputs.rows());
+    let interpolated = fragment.map_or(0, |fragment| fragment.interface.inputs.rows());
+    handed_over | interpolated | (interpolated & FRONT_COLORS) << 2 | CLIP_DISTANCES
 }
 
 /// `state`, with defaults for all that `program` doesn't read.

@@ -10,6 +10,7 @@ mod constant_buffers;
 mod control;
 mod convert;
 mod descriptors;
+mod feedback;
 mod float;
 mod float_modes;
 mod fragment;
@@ -69,6 +70,8 @@ pub(crate) struct Emitter<'a, 'bindings> {
     pending: &'a mut outputs::Pending,
     buffers: &'a mut Vec<descriptors::Buffer>,
     textures: &'a mut Vec<texture_binding::Binding>,
+    /// The words that transform feedback takes from copies.
+    recorded: Vec<feedback::Recorded>,
     /// Whether each arithmetic result must be decorated to keep the driver from fusing it.
     pub no_contraction: bool,
     /// Which values differ between invocations, once something has asked.
@@ -113,11 +116,15 @@ pub(crate) fn emit(
         pending,
         buffers,
         textures,
+        recorded: Vec::new(),
         no_contraction: !profile.traits.float_controls2,
         varying: None,
         current: None,
         failure: None,
     };
+    if !link.shader.feedback.is_empty() {
+        emitter.declare_feedback();
+    }
     if let Some((vertex_a, _)) = &program.vertex_a {
         emitter.emit_body(vertex_a, false);
     }
@@ -209,7 +216,7 @@ impl<'a> Emitter<'a, '_> {
             IndexedWord => self.indexed_word(value, inst),
             Input | Output => return self.attribute_row(value, inst),
             StoreOutput => return self.store_output(inst),
-            EmitVertex | EndPrimitive => return self.emit_geometry(inst),
+            EmitVertex | EndPrimitive => return self.emit_to_stream(inst.op == EmitVertex, inst.mode as u8),
             System => self.system_value(crate::ir::SystemValue::ALL[usize::from(inst.mode)]),
             IsHelper => self.is_helper(),
             Discard => return self.discard(),

@@ -8,7 +8,7 @@ use super::Emitter;
 use super::inputs::{PATCH_DATA, Place, ROW};
 use super::module::{Id, Ty, Val};
 use crate::attribute::{self, set_bits};
-use crate::ir::{Inst, Op, SystemValue, Value};
+use crate::ir::{Inst, SystemValue, Value};
 use crate::{DepthMode, PushConstants, Stage, link};
 
 /// The stores that are held back: by whether they are per patch, and by row.
@@ -74,8 +74,14 @@ impl Emitter<'_, '_> {
         if !patch {
             self.reflection.outputs.insert_row(row, written);
         }
+        if !self.recorded.is_empty() {
+            self.record_row(row, words);
+        }
 
         if is_whole && (is_position || is_numbered(row * 16)) {
+            if !is_position && self.link.kept_rows >> row & 1 == 0 {
+                return;
+            }
             let variable =
                 if is_position { self.position_variable() } else { self.row_variable(true, patch, row, ROW) };
             let vector = self.output_vector(Ty::F32, words);
@@ -85,6 +91,7 @@ impl Emitter<'_, '_> {
         for (component, word) in (0..).zip(words) {
             let (Some(word), address) = (word, row * 16 + component * 4) else { continue };
             let place = match is_numbered(address) {
+                true if self.link.kept_rows >> row & 1 == 0 => None,
                 true => Some(Place {
                     variable: self.row_variable(true, patch, row, ROW),
                     ty: Ty::F32,
@@ -123,7 +130,7 @@ impl Emitter<'_, '_> {
         })
     }
 
-    fn position_variable(&mut self) -> Id {
+    pub(super) fn position_variable(&mut self) -> Id {
         self.builtin(true, BuiltIn::Position, ROW, [None, self.vertex_count(true)])
     }
 
@@ -161,20 +168,8 @@ impl Emitter<'_, '_> {
         self.m.terminate(Spv::Return, []);
     }
 
-    pub(super) fn emit_geometry(&mut self, inst: &Inst) {
-        let is_vertex = inst.op == Op::EmitVertex;
-        // Only stream 0 reaches the rasteriser.
-        if inst.mode != 0 {
-            return;
-        }
-        if is_vertex {
-            self.finish_vertex();
-        }
-        self.m.statement(if is_vertex { Spv::EmitVertex } else { Spv::EndPrimitive }, &[]);
-    }
-
     /// Stores what is held back, and before the rasteriser applies the state that Vulkan has no switch for.
-    fn finish_vertex(&mut self) {
+    pub(super) fn finish_vertex(&mut self) {
         if !self.link.is_last {
             return self.flush_outputs();
         }
@@ -183,7 +178,10 @@ impl Emitter<'_, '_> {
             self.store_row(false, attribute::POSITION / 16, [None; 4], None);
         }
         self.flush_outputs();
-        self.adjust_position();
+        self.record_defaults(0);
+        if self.adjusts_position() {
+            self.adjust_position();
+        }
 
         if self.link.draws_points && (self.state.fixed_point_size || !outputs.contains(attribute::POINT_SIZE)) {
             let size = self.push_constant(Ty::F32, offset_of!(PushConstants, point_size), None);
@@ -203,15 +201,20 @@ impl Emitter<'_, '_> {
         }
     }
 
+    fn halves_depth(&self) -> bool {
+        self.state.depth_mode == DepthMode::MinusOneToOne && !self.traits.depth_clip_control
+    }
+
+    /// Whether the rasteriser gets another position than the program wrote.
+    pub(super) fn adjusts_position(&self) -> bool {
+        self.halves_depth() || !self.state.viewport_transform
+    }
+
     fn adjust_position(&mut self) {
-        let halves_depth = self.state.depth_mode == DepthMode::MinusOneToOne && !self.traits.depth_clip_control;
-        if !halves_depth && self.state.viewport_transform {
-            return;
-        }
         let variable = self.position_variable();
         let position = self.m.load(ROW, variable);
         let mut lanes: [Val; 4] = self.m.lanes(position);
-        if halves_depth {
+        if self.halves_depth() {
             let sum = self.m.fadd(lanes[2], lanes[3]);
             let sum = self.precise(sum);
             lanes[2] = self.m.fmul(sum, 0.5);

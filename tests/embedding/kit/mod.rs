@@ -7,6 +7,7 @@ pub mod canvas;
 #[path = "../../../examples/emulator/console.rs"]
 pub mod console;
 pub mod faulty_driver;
+pub mod feedback;
 pub mod heap;
 #[path = "../../../examples/emulator/host.rs"]
 pub mod host;
