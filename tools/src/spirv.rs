@@ -4,7 +4,8 @@ use std::io::Write;
 use std::process::Command;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use rspirv::binary::Disassemble;
+use rspirv::binary::{Consumer, Disassemble, ParseAction};
+use rspirv::dr::{Instruction, Loader, ModuleHeader};
 
 /// A module as the bytes of its file.
 pub fn to_bytes(module: &[u32]) -> Vec<u8> {
@@ -13,8 +14,39 @@ pub fn to_bytes(module: &[u32]) -> Vec<u8> {
 
 /// A module's text.
 pub fn disassemble(module: &[u32]) -> Result<String> {
-    let module = rspirv::dr::load_words(module).map_err(|error| anyhow!("the module is malformed: {error}"))?;
+    let mut loader = ModeIdLoader { loader: Loader::new(), modes: Vec::new() };
+    rspirv::binary::parse_words(module, &mut loader).map_err(|error| anyhow!("the module is malformed: {error}"))?;
+    let mut module = loader.loader.module();
+    module.execution_modes.extend(loader.modes);
     Ok(module.disassemble() + "\n")
+}
+
+/// Holds `OpExecutionModeId` back from rspirv's loader, which has no place for it.
+struct ModeIdLoader {
+    loader: Loader,
+    modes: Vec<Instruction>,
+}
+
+impl Consumer for ModeIdLoader {
+    fn initialize(&mut self) -> ParseAction {
+        self.loader.initialize()
+    }
+
+    fn finalize(&mut self) -> ParseAction {
+        self.loader.finalize()
+    }
+
+    fn consume_header(&mut self, header: ModuleHeader) -> ParseAction {
+        self.loader.consume_header(header)
+    }
+
+    fn consume_instruction(&mut self, instruction: Instruction) -> ParseAction {
+        if instruction.class.opcode != rspirv::spirv::Op::ExecutionModeId {
+            return self.loader.consume_instruction(instruction);
+        }
+        self.modes.push(instruction);
+        ParseAction::Continue
+    }
 }
 
 /// The instructions in the bytes of a module, or `None` if they are not one.

@@ -16,7 +16,7 @@ pub(crate) use effects::access_words;
 pub(crate) use field::Field;
 pub use infer::{end_marker, infer_color_targets, infer_header, infer_launch, infer_stage};
 pub use opcode::{Opcode, Support};
-pub use text::{Assembly, AssemblyError, Line, Listing, assemble, disassemble};
+pub use text::{Assembly, AssemblyError, Line, Listing, assemble, disassemble, synopses};
 
 /// The register that reads 0 and drops what is written to it.
 pub(crate) const RZ: u32 = 255;

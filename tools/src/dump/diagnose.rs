@@ -23,5 +23,5 @@ pub(super) fn explain(error: &Error, guests: &[GuestProgram]) -> Failure {
     if let ErrorKind::UnreadableConstant(address) = error.kind {
         _ = writeln!(detail, "  the file lacks this word: give its buffer with --constants {}=FILE", address.slot);
     }
-    Failure { message: error.to_string(), address: error.address, detail }
+    Failure { message: error.to_string(), place: error.address.map(|address| (error.stage, address)), detail }
 }

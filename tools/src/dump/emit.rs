@@ -61,7 +61,7 @@ fn write_kind(translated: &Translated, emit: Emit, args: &Args) -> Result<()> {
             }
             Some(Ok(format!("{:#}", translated.listing())))
         }
-        (Emit::Ir, Some(program), _) => Some(Ok(ir(program))),
+        (Emit::Ir, Some(_), _) => Some(Ok(ir(translated))),
         (Emit::Dot, Some(program), _) => Some(Ok(graphviz(program, &translated.listing()))),
         (Emit::Spvasm, _, Some(compiled)) => Some(spirv::disassemble(&compiled.spirv)),
         (Emit::Json, Some(program), Some(compiled)) => Some(reflection(translated, program, compiled)),
@@ -77,8 +77,13 @@ fn write_kind(translated: &Translated, emit: Emit, args: &Args) -> Result<()> {
     text.map_or(Ok(()), |text| file_name::write(&path, text?))
 }
 
-fn ir(program: &Program) -> String {
-    program.ir_listing().into_iter().map(|(address, line)| format!("/*{address:04x}*/ {line}\n")).collect()
+fn ir(translated: &Translated) -> String {
+    let mut text = String::new();
+    for (stage, lines) in translated.ir() {
+        _ = writeln!(text, "// {stage}");
+        lines.iter().for_each(|(address, line)| _ = writeln!(text, "/*{address:04x}*/ {line}"));
+    }
+    text
 }
 
 fn graphviz(program: &Program, listing: &Listing) -> String {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use heaviside_recompiler::Stage;
+use heaviside_recompiler::{Stage, attribute};
 
 use super::Args;
 use crate::file_name::Names;
@@ -44,6 +44,10 @@ impl Job {
         let label = if pipeline.name.is_empty() { file.to_string() } else { format!("{file}: {}", pipeline.name) };
         let origin = Origin { label: printable(&label), path };
         Self { origins: pipeline.programs.iter().map(|program| (program.stage, origin.clone())).collect(), pipeline }
+    }
+
+    fn writes_position(&self) -> bool {
+        self.pipeline.programs[0].header().is_some_and(|header| header.outputs().contains(attribute::POSITION))
     }
 
     /// Makes its vertex program the first half of one.
@@ -106,10 +110,16 @@ pub(super) fn join(members: Vec<Job>, forced: bool) -> Result<Vec<Job>> {
     let (mut jobs, mut graphics): (Vec<_>, Vec<_>) =
         members.into_iter().partition(|job| job.pipeline.has(Stage::Compute));
     let count = |graphics: &[Job], stage| graphics.iter().filter(|job| job.pipeline.has(stage)).count();
-    if forced {
-        ensure!(jobs.is_empty() || jobs.len() + graphics.len() == 1, "--pipeline: a compute program runs alone");
-        if count(&graphics, Stage::Vertex) == 2 && count(&graphics, Stage::VertexA) == 0 {
-            graphics.iter_mut().filter(|job| job.pipeline.has(Stage::Vertex)).take(1).for_each(Job::make_vertex_a);
+    ensure!(!forced || jobs.is_empty() || jobs.len() + graphics.len() == 1, "--pipeline: a compute program runs alone");
+    let is_rest_distinct = Stage::ALL[2..].iter().all(|&stage| count(&graphics, stage) <= 1);
+    if count(&graphics, Stage::VertexA) == 0 && is_rest_distinct {
+        let mut halves: Vec<&mut Job> = graphics.iter_mut().filter(|job| job.pipeline.has(Stage::Vertex)).collect();
+        // A vertex program that writes no position needs a first half that does.
+        match halves.iter().map(|job| job.writes_position()).collect::<Vec<_>>()[..] {
+            [true, false] => halves[0].make_vertex_a(),
+            [false, true] if !forced => halves[1].make_vertex_a(),
+            [_, _] if forced => halves[0].make_vertex_a(),
+            _ => {}
         }
     }
     let repeated = Stage::ALL.into_iter().find(|&stage| count(&graphics, stage) > 1);

@@ -46,6 +46,7 @@ impl StateFile {
 
     pub fn apply(&self, pipeline: &mut Pipeline) -> Result<()> {
         pipeline.state = overlaid(&pipeline.state, &self.fields)?;
+        pipeline.notes.retain(|note| note != Pipeline::NO_STATE);
         for program in &mut pipeline.programs {
             let own =
                 self.textures.iter().filter(|texture| texture.stage.is_none_or(|it| it.host() == program.stage.host()));

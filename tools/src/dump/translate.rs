@@ -45,7 +45,20 @@ impl Translated<'_> {
     pub(super) fn fail(&mut self, error: anyhow::Error) {
         let text = format!("{} program: {error:#}", self.stage);
         let (message, detail) = text.split_once('\n').unwrap_or((&text, ""));
-        self.failure.get_or_insert(Failure { message: message.into(), address: None, detail: detail.into() });
+        self.failure.get_or_insert(Failure { message: message.into(), place: None, detail: detail.into() });
+    }
+
+    /// The IR of each guest program, as lines with their addresses.
+    pub fn ir(&self) -> Vec<(Stage, Vec<(u32, String)>)> {
+        let mut lines = self.program.iter().flat_map(Program::ir_listing).collect::<Vec<_>>();
+        let mut parts = Vec::new();
+        if let [vertex_a, _] = self.guests {
+            // The two halves are listed as one, and their addresses overlap.
+            let own = Compiler::new().parse(Stage::VertexA, &mut &*vertex_a).map_or(0, |it| it.ir_listing().len());
+            parts.push((Stage::VertexA, lines.drain(..own.min(lines.len())).collect()));
+        }
+        parts.push((self.stage.host(), lines));
+        parts
     }
 
     /// The assembly of the program, or of VertexB.
@@ -67,8 +80,8 @@ pub struct Module {
 pub struct Failure {
     /// The cause, on one line.
     pub message: String,
-    /// The guest address at fault.
-    pub address: Option<u32>,
+    /// The guest program and address at fault.
+    pub place: Option<(Stage, u32)>,
     /// The instructions around that address, or other lines that explain the cause.
     pub detail: String,
 }

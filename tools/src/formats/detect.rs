@@ -96,7 +96,8 @@ impl Format {
 /// Whether bytes are text. Magic numbers are too short to be, so that a file cut within one counts as damaged.
 fn is_text(bytes: &[u8]) -> bool {
     let printable = bytes.iter().all(|byte| !byte.is_ascii_control() || byte.is_ascii_whitespace());
-    printable && (bytes.len() > 8 || bytes.ends_with(b"\n"))
+    let spaced = bytes.iter().any(u8::is_ascii_whitespace) || bytes.is_ascii();
+    printable && spaced && (bytes.len() > 8 || bytes.ends_with(b"\n"))
 }
 
 impl fmt::Display for Format {

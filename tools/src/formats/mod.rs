@@ -23,6 +23,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
+use heaviside_recompiler::Stage;
 
 pub use bare::pipeline_in_name;
 pub use detect::Format;
@@ -48,6 +49,7 @@ pub struct Reader {
 struct FileContext {
     name: String,
     hints: Hints,
+    holds_state: bool,
 }
 
 enum Content {
@@ -82,7 +84,8 @@ impl Reader {
             }
         };
         let records = records(source, format, hints).with_context(|| name.clone())?;
-        Ok(Self { format, context: Arc::new(FileContext { name, hints: hints.clone() }), records })
+        let holds_state = matches!(format, Format::Yuzu | Format::RyujinxShared | Format::Skyline | Format::Suite);
+        Ok(Self { format, context: Arc::new(FileContext { name, hints: hints.clone(), holds_state }), records })
     }
 
     /// The file's format.
@@ -160,6 +163,9 @@ impl Pending {
         });
         let mut pipeline = pipeline.with_context(|| self.context.name.clone())?;
         self.context.hints.apply(&mut pipeline);
+        if !self.context.holds_state && !pipeline.has(Stage::Compute) {
+            pipeline.note(Pipeline::NO_STATE);
+        }
         Ok(pipeline)
     }
 }

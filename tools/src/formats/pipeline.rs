@@ -26,6 +26,9 @@ pub struct Pipeline {
 }
 
 impl Pipeline {
+    /// The note on graphics programs whose format has no place for the state around them.
+    pub const NO_STATE: &str = "assumed a draw of triangles, with float attributes and targets (see --state)";
+
     pub(super) fn of(program: GuestProgram) -> Self {
         Self { programs: vec![program], ..Self::default() }
     }

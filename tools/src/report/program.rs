@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use anyhow::Result;
 use heaviside_recompiler::isa::Listing;
-use heaviside_recompiler::{Descriptor, Handle, Reflection, Resource, TextureView};
+use heaviside_recompiler::{Descriptor, Handle, Reflection, Resource, Stage, TextureView};
 
 use super::{Escaped, flow, page};
 use crate::dump::Translated;
@@ -12,6 +12,9 @@ use crate::spirv;
 
 /// Lines of text, each with the guest address that it comes from.
 type Lines = Vec<(Option<u32>, String)>;
+
+/// Added to the addresses of VertexA, so that they differ from VertexB's.
+const VERTEX_A: u32 = 1 << 30;
 
 /// The page of a program, as far as its translation got.
 pub fn program_page(translated: &Translated) -> Result<String> {
@@ -23,17 +26,16 @@ pub fn program_page(translated: &Translated) -> Result<String> {
     }
     list(&mut html, "Assumed", translated.notes.iter().map(|note| Escaped(note).to_string()));
 
-    let listing = translated.listing();
-    let fault = translated.failure.as_ref().and_then(|failure| failure.address);
+    let base = |stage| if stage == Stage::VertexA && translated.guests.len() == 2 { VERTEX_A } else { 0 };
+    let fault =
+        translated.failure.as_ref().and_then(|failure| failure.place).map(|(stage, address)| base(stage) + address);
     html += "<div class=\"panes\">\n";
-    let mut assembly_lines = Lines::new();
-    if let [vertex_a, _] = translated.guests {
-        assembly_lines = assembly(&vertex_a.disassemble()).into_iter().map(|line| (None, line.1)).collect();
-    }
-    assembly_lines.extend(assembly(&listing));
-    pane(&mut html, "Assembly", assembly_lines, fault);
-    if let Some(program) = &translated.program {
-        pane(&mut html, "IR", program.ir_listing().into_iter().map(|line| (Some(line.0), line.1)).collect(), fault);
+    let guests = translated.guests.iter();
+    pane(&mut html, "Assembly", guests.flat_map(|it| assembly(&it.disassemble(), base(it.stage))).collect(), fault);
+    if translated.program.is_some() {
+        let placed =
+            |(stage, lines): (_, Vec<(u32, _)>)| lines.into_iter().map(move |it| (Some(base(stage) + it.0), it.1));
+        pane(&mut html, "IR", translated.ir().into_iter().flat_map(placed).collect(), fault);
     }
     if let Some(module) = &translated.module {
         pane(&mut html, "SPIR-V", module_lines(module.annotated.as_ref().unwrap_or(&module.compiled.spirv))?, None);
@@ -44,16 +46,16 @@ pub fn program_page(translated: &Translated) -> Result<String> {
         interface(&mut html, &module.compiled.reflection);
     }
     if let Some(program) = &translated.program {
-        _ = writeln!(html, "<h2>Control flow</h2>\n{}", flow::graph(&program.flow_graph(), &listing));
+        _ = writeln!(html, "<h2>Control flow</h2>\n{}", flow::graph(&program.flow_graph(), &translated.listing()));
     }
     Ok(page(&title, &html))
 }
 
-fn assembly(listing: &Listing) -> Lines {
+fn assembly(listing: &Listing, base: u32) -> Lines {
     let mut lines: Lines = listing.directives.iter().map(|directive| (None, directive.clone())).collect();
     for line in &listing.lines {
         lines.extend(line.label.iter().map(|label| (None, format!("{label}:"))));
-        lines.push((Some(line.address), line.to_string()));
+        lines.push((Some(base + line.address), line.to_string()));
     }
     lines
 }
@@ -61,13 +63,18 @@ fn assembly(listing: &Listing) -> Lines {
 /// A module's text. Each `OpLine` gives its address to the lines after it, to the end of their block.
 fn module_lines(module: &[u32]) -> Result<Lines> {
     let mut lines = Lines::new();
-    let mut address = None;
-    for line in spirv::disassemble(module)?.lines() {
+    let (mut address, mut vertex_a_file) = (None, None);
+    let text = spirv::disassemble(module)?;
+    for line in text.lines() {
         let mut words = line.split_whitespace();
         match words.next() {
-            Some("OpLine") => address = words.nth(1).and_then(|number| number.parse().ok()),
+            Some("OpLine") => {
+                let base = if words.next() == vertex_a_file { VERTEX_A } else { 0 };
+                address = words.next().and_then(|number| number.parse::<u32>().ok()).map(|number| base + number);
+            }
             Some("OpNoLine") => address = None,
-            _ => {
+            first => {
+                vertex_a_file = vertex_a_file.or(first.filter(|_| line.ends_with("OpString \"vertex_a\"")));
                 address = address.filter(|_| !line.ends_with("OpLabel") && !line.ends_with("OpFunctionEnd"));
                 lines.push((address, line.to_owned()));
             }

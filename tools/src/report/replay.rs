@@ -23,7 +23,7 @@ impl ReplayPage {
         let figure = |(caption, png): (&str, Option<Vec<u8>>)| {
             let data = BASE64_STANDARD.encode(png?);
             Some(format!(
-                "<figure><img loading=\"lazy\" alt=\"{caption}\" src=\"data:image/png;base64,{data}\">\
+                "<figure><img alt=\"{caption}\" src=\"data:image/png;base64,{data}\">\
                  <figcaption>{caption}</figcaption></figure>"
             ))
         };

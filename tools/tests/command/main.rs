@@ -1,8 +1,13 @@
 //! Tests of the `heaviside` command, run as a user would run it. Those of `replay` and `device` need lavapipe.
 
+mod assembly;
 mod bench;
 mod device;
+mod dump;
+mod files;
+mod formats;
 mod replay;
+mod report;
 
 use std::fs;
 use std::process::Command;

@@ -6,9 +6,11 @@ mod disassemble;
 mod encode;
 mod lexer;
 mod print;
+mod synopsis;
 mod syntax;
 #[cfg(test)]
 mod tests;
 
 pub use assemble::{Assembly, AssemblyError, assemble};
 pub use disassemble::{Line, Listing, disassemble};
+pub use synopsis::synopses;

@@ -50,7 +50,7 @@ pub(super) fn read_guest(index: Source, hints: Hints) -> Result<Pipelines> {
         if stage == Stage::Compute {
             bare::infer_launch(&mut pipeline, &hints);
         }
-        pipeline.note("there is no shared.toc: assumed NVN's conventions and the default state");
+        pipeline.note("there is no shared.toc: assumed NVN's conventions");
         Ok(Pipeline { name: number.to_string(), ..pipeline })
     })))
 }
