@@ -185,9 +185,9 @@ pub struct PushConstants {
     pub target_scale: f32,
     /// The host texels for each guest texel of a scaled texture.
     pub texture_scale: f32,
-    /// The elements of each texture pool binding; a handle past them reads element 0.
+    /// The elements of each texture pool binding; a handle past them reads zeros, and writes nothing.
     pub texture_pool_size: u32,
-    /// The elements of the sampler pool binding, likewise.
+    /// The elements of the sampler pool binding; a handle past them has sampler 0.
     pub sampler_pool_size: u32,
     /// For each graphics stage from vertex to fragment, or first for compute: which textures are scaled. Each element
     /// of a [`Resource::Texture`] or [`Resource::Image`] has a bit, in the order of [`Reflection::descriptors`].

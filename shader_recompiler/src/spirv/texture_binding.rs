@@ -65,7 +65,10 @@ impl Emitter<'_, '_> {
                 if !(bounded && fits) {
                     self.approximate("without the pools, only the first handles of an indexed array can be reached");
                 }
-                self.in_array(op, texture, offset, access)
+                let count = u32::from(texture.handle.count).min(self.array_budget(op.is_storage()));
+                let bytes = self.int(offset);
+                let exists = self.m.lt(bytes, count * u32::from(texture.handle.stride));
+                self.if_exists(op, exists, |this| this.in_array(op, texture, offset, access))
             }
             Source::Choice(start, count) => {
                 let textures =
@@ -87,6 +90,19 @@ impl Emitter<'_, '_> {
             }
             Source::Pool => self.in_pool(op, TextureFacts::default(), access),
         }
+    }
+
+    /// An access to an element that does not exist gives zeros, and writes nothing. It must index some other one.
+    fn if_exists(&mut self, op: &TextureOp, exists: Val, access: impl FnOnce(&mut Self) -> Texel) -> Texel {
+        // A branch would spoil the derivatives of a sample.
+        if !matches!(op.access, Access::Write(..) | Access::Atomic(..)) {
+            let [texel, residency] = access(self);
+            return [texel.map(|texel| self.m.select(exists, texel, 0)), residency];
+        }
+        let (selection, zero) = (self.m.begin_if(exists), self.m.uint(0));
+        let [old, _] = access(self);
+        let [joined] = self.m.end_if_with(selection, [old.unwrap_or(zero)], [zero]);
+        [old.map(|_| joined), None]
     }
 
     fn handle_value(&mut self, handle: &Handle) -> Val {
@@ -183,16 +199,18 @@ impl Emitter<'_, '_> {
         let within_pool = |this: &mut Self, index: Val, size_offset: usize| {
             let size = this.push_constant(Ty::U32, size_offset, None);
             let inside = this.m.lt(index, size);
-            this.m.select(inside, index, 0)
+            (this.m.select(inside, index, 0), inside)
         };
         let index = self.m.and(handle, (1 << TEXTURE_BITS) - 1);
-        let element = Some(within_pool(self, index, offset_of!(PushConstants, texture_pool_size)));
+        let (element, exists) = within_pool(self, index, offset_of!(PushConstants, texture_pool_size));
         let sampler = op.is_filtered().then(|| {
             let index = self.m.shr(handle, TEXTURE_BITS);
-            within_pool(self, index, offset_of!(PushConstants, sampler_pool_size))
+            within_pool(self, index, offset_of!(PushConstants, sampler_pool_size)).0
         });
         let binding = self.binding(Resource::TexturePool(TextureView { depth_compare: false, ..view }), kind, 0);
-        access(self, Bound { view, facts, is_storage: op.is_storage(), binding, element, sampler, nonuniform })
+        let bound =
+            Bound { view, facts, is_storage: op.is_storage(), binding, element: Some(element), sampler, nonuniform };
+        self.if_exists(op, exists, |this| access(this, bound))
     }
 
     /// Asks for what an index into an array of this kind needs, if the device has it.

@@ -17,7 +17,15 @@ pub struct Module {
 impl Module {
     /// Parses SPIR-V.
     pub fn parse(words: &[u32]) -> Result<Self, String> {
-        Ok(Self { module: dr::load_words(words).map_err(|error| error.to_string())? })
+        // rspirv's loader knows no place for `OpExecutionModeId`, and no rule concerns it.
+        let (header, mut rest) = words.split_at(words.len().min(5));
+        let mut kept = header.to_vec();
+        while let Some(instruction) = rest.first().and_then(|first| rest.split_off(..(*first as usize >> 16).max(1))) {
+            if instruction[0] & 0xffff != Op::ExecutionModeId as u32 {
+                kept.extend(instruction);
+            }
+        }
+        Ok(Self { module: dr::load_words(kept).map_err(|error| error.to_string())? })
     }
 
     /// Its instructions, in order.

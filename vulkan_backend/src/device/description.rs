@@ -68,6 +68,8 @@ flags! {
         broken_int64,
         /// Explicit layouts of workgroup memory fail.
         broken_workgroup_layout,
+        /// Reading a texel with its residency crashes.
+        broken_sparse_residency,
         /// Creating pipelines on two threads at once crashes.
         broken_parallel_pipelines,
     }
@@ -138,6 +140,7 @@ impl Description {
             [traits.int64, traits.buffer_int64_atomics, traits.shared_int64_atomics] = [false; 3];
         }
         traits.explicit_workgroup_layout &= !broken.broken_workgroup_layout;
+        traits.sparse_residency &= !broken.broken_sparse_residency;
         Profile { traits, quirks: self.quirks }
     }
 

@@ -32,6 +32,7 @@ quirks! {
     backend_quirks: [
         broken_push_descriptors, broken_dynamic_state, broken_dynamic_state2, broken_dynamic_vertex_input,
         broken_dynamic_blend, broken_float_controls, broken_int64, broken_workgroup_layout,
+        broken_sparse_residency,
         broken_parallel_pipelines
     ],
 }
@@ -125,6 +126,7 @@ static REPORTS: &[QuirkReport] = &[
     report("splits_multiply_add", SWIFTSHADER, "the `fused` cases"),
     // Only without AVX-512, but the workaround is exact and the processor isn't the driver's to report.
     report("wrong_double_round_even", LAVAPIPE, "the cases that round a double"),
+    report("broken_sparse_residency", LAVAPIPE, "the test `sparse fetches and gathers`"),
     // Arrays of textures come out wrong in Mesa 22.3, whose lavapipe calls itself 0.0.1.
     report("broken_push_descriptors", LAVAPIPE, "the cases with arrays of textures").versions([0; 3]..[1, 0, 0]),
 

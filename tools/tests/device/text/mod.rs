@@ -22,7 +22,7 @@ macro_rules! files {
 }
 
 files! {
-    integer
+    addresses bits constants flow graphics handles integer memory surfaces textures video warps
 }
 
 #[test]
