@@ -1,10 +1,11 @@
 //! The `--profile` argument.
 
-use std::fs::File;
-use std::io::{BufReader, ErrorKind};
+use std::path::Path;
 
 use heaviside_recompiler::Profile;
 use heaviside_vulkan::device::Description;
+
+use crate::text::read_text;
 
 /// A device to translate for.
 #[derive(Clone, Copy, Debug, Default, clap::Args, serde::Serialize, serde::Deserialize)]
@@ -30,12 +31,12 @@ pub fn parse(argument: &str) -> Result<Description, String> {
     if let Some(description) = Description::builtin(argument) {
         return Ok(description);
     }
-    let file = File::open(argument).map_err(|error| match error.kind() {
-        ErrorKind::NotFound => format!("it is neither a file nor one of {}", Profile::BUILTIN_NAMES.join(", ")),
-        _ => error.to_string(),
-    })?;
+    if !Path::new(argument).exists() {
+        return Err(format!("it is neither a file nor one of {}", Profile::BUILTIN_NAMES.join(", ")));
+    }
+    let text = read_text(Path::new(argument)).map_err(|error| format!("{error:#}"))?;
     let description: Description =
-        serde_json::from_reader(BufReader::new(file)).map_err(|error| format!("it is not a profile: {error}"))?;
+        serde_json::from_str(&text).map_err(|error| format!("it is not a profile: {error}"))?;
     let alignment = description.traits.limits.storage_alignment;
     if !alignment.is_power_of_two() {
         return Err(format!("its storage_alignment, {alignment}, is not a power of two"));

@@ -16,7 +16,10 @@ pub fn to_bytes(module: &[u32]) -> Vec<u8> {
 pub fn disassemble(module: &[u32]) -> Result<String> {
     let mut loader = ModeIdLoader { loader: Loader::new(), modes: Vec::new() };
     rspirv::binary::parse_words(module, &mut loader).map_err(|error| anyhow!("the module is malformed: {error}"))?;
+    let generator = module[2];
     let mut module = loader.loader.module();
+    // The loader would name itself as the generator.
+    module.header.iter_mut().for_each(|header| header.generator = generator);
     module.execution_modes.extend(loader.modes);
     Ok(module.disassemble() + "\n")
 }

@@ -102,6 +102,9 @@ pub fn infer_header(stage: Stage, code: &[u8]) -> Header {
             fields::STREAM_MASK.set(&mut header, 1);
         }
         Stage::Fragment => {
+            for word in divided_inputs(code).into_iter().filter_map(|address| Map::Inputs.field(stage, address)) {
+                fields::declare(&mut header, word, Interpolation::Perspective);
+            }
             fields::MULTIPLE_TARGETS.set(&mut header, 1);
             fields::COLOR_MASK.set(&mut header, 0xf);
         }
@@ -139,6 +142,34 @@ fn declare_attributes(header: &mut Header, stage: Stage, instruction: Instructio
     for word in words.step_by(4).filter_map(|address| map.field(stage, address)) {
         fields::declare(header, word, mode);
     }
+}
+
+/// The inputs that IPA.PASS reads and the program then divides, or divides by: it corrects their perspective itself.
+fn divided_inputs(code: &[u8]) -> Vec<u32> {
+    #[derive(Clone, Copy, PartialEq)]
+    enum Holds {
+        Input(u32),
+        Reciprocal,
+        Other,
+    }
+    const RCP: u32 = 4;
+    let mut registers = [Holds::Other; 256];
+    let mut divided = Vec::new();
+    for it in instructions(code).filter(|it| it.has(Field::Dest)) {
+        let factors: Vec<Holds> = it.source_registers().take(2).map(|number| registers[number as usize]).collect();
+        let result = match (it.opcode(), it.get(Field::Mode)) {
+            (Opcode::Ipa, 0) if !it.flag(Field::Indirect) => Holds::Input(it.get(Field::Offset) & !3),
+            (Opcode::Mufu, RCP) => Holds::Reciprocal,
+            _ => Holds::Other,
+        };
+        if result == Holds::Reciprocal || it.opcode() == Opcode::Fmul && factors.contains(&Holds::Reciprocal) {
+            divided.extend(
+                factors.iter().filter_map(|it| if let Holds::Input(address) = *it { Some(address) } else { None }),
+            );
+        }
+        registers[it.get(Field::Dest) as usize] = result;
+    }
+    divided
 }
 
 impl Header {

@@ -8,6 +8,7 @@ mod tally;
 mod translate;
 
 use std::fs;
+use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -103,7 +104,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     if args.emit.contains(&Emit::Html) {
         crate::file_name::write(&args.output.join("index.html"), report::dump_index(totals.rows))?;
     }
-    println!("{} translated, {} failed", totals.translated, totals.failed);
+    writeln!(io::stdout(), "{} translated, {} failed", totals.translated, totals.failed)?;
     Ok(Outcome::of(totals.failed + usize::from(totals.translated == 0)))
 }
 

@@ -1,8 +1,10 @@
 //! Tells a file's format from its first bytes.
 
 use std::fmt;
+use std::io::{BufReader, Read};
 
 use anyhow::Result;
+use flate2::bufread::GzDecoder;
 
 use super::source::Source;
 use super::{Hints, bare, bnsh, nvn};
@@ -45,7 +47,7 @@ pub enum Format {
 impl Format {
     /// The format of a file, or `None` if it is of no known kind.
     pub fn detect(source: &mut Source, hints: &Hints) -> Result<Option<Self>> {
-        const MAGIC: [(&[u8], Format); 11] = [
+        const MAGIC: [(&[u8], Format); 10] = [
             (b"DKSH", Format::Dksh),
             (bnsh::MAGIC, Format::Bnsh),
             (b"FSHA", Format::Bnsh),
@@ -56,7 +58,6 @@ impl Format {
             (b"TOCH", Format::Other("an index of host code")),
             (b"PCHE", Format::Skyline),
             (b"\x03\x02\x23\x07", Format::Other("a SPIR-V module")),
-            (b"\x1f\x8b\x08", Format::Suite),
         ];
         let head = source.peek(0, 2048)?;
         let bytes = head.0.as_slice();
@@ -65,6 +66,7 @@ impl Format {
         }
         Ok(Some(match head.u32(0) {
             _ if bytes.is_empty() => return Ok(None),
+            _ if bytes.starts_with(b"\x1f\x8b\x08") => Self::of_gzip(bytes),
             magic if nvn::CODE_MAGIC.contains(&magic) => Self::NvnCode,
             nvn::CONTROL_MAGIC => Self::NvnControl,
             _ if nvn::is_sized_pair(&head) => Self::NvnPair,
@@ -75,6 +77,15 @@ impl Format {
             _ if hints.stage.is_some() || bare::is_code(bytes) => Self::Code,
             _ => return Ok(None),
         }))
+    }
+
+    /// One that cannot be unpacked is left to the suite reader, which tells why.
+    fn of_gzip(head: &[u8]) -> Self {
+        let unpacked = BufReader::new(GzDecoder::new(head)).bytes().map_while(Result::ok);
+        match unpacked.take(1024).find(|byte| !byte.is_ascii_whitespace()) {
+            None | Some(b'{') => Self::Suite,
+            Some(_) => Self::Other("a gzip file that is no suite"),
+        }
     }
 
     fn of_text(source: &Source, head: &[u8]) -> Self {

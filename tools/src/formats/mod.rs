@@ -164,7 +164,7 @@ impl Pending {
         let mut pipeline = pipeline.with_context(|| self.context.name.clone())?;
         self.context.hints.apply(&mut pipeline);
         if !self.context.holds_state && !pipeline.has(Stage::Compute) {
-            pipeline.note(Pipeline::NO_STATE);
+            pipeline.assume_state();
         }
         Ok(pipeline)
     }

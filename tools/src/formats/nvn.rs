@@ -48,12 +48,6 @@ impl Control {
         self.0.size(0x704)
     }
 
-    /// Whether `code` could be the section that this one describes.
-    fn fits(&self, code: &[u8]) -> bool {
-        let stage = dksh::stage(self.0.u32(0x714)).ok();
-        self.code_bytes() == code.len() as u64 && stage == Some(declared_stage(code).unwrap_or(Stage::Compute))
-    }
-
     /// The program in `code`. `local_size` is the workgroup size, if the container knows it.
     pub fn pipeline(&self, code: &[u8], local_size: Option<[u32; 3]>, hints: &Hints) -> Result<Pipeline> {
         let section = |offset: u64, bytes: u64, field: &str| {
@@ -111,8 +105,7 @@ pub(super) fn read_code(source: &mut Source, hints: &Hints) -> Result<Pipeline> 
     if let Some(path) = control_beside(source) {
         return Control::open(&path)?.pipeline(&code, None, hints);
     }
-    let mut fitting = hints.controls.iter().filter_map(|path| Control::open(path).ok()).filter(|it| it.fits(&code));
-    if let (Some(control), None) = (fitting.next(), fitting.next()) {
+    if let Some(control) = control_among(&hints.controls, &code)? {
         return control.pipeline(&code, None, hints);
     }
 
@@ -130,6 +123,17 @@ pub(super) fn read_code(source: &mut Source, hints: &Hints) -> Result<Pipeline> 
         bare::infer_launch(&mut pipeline, hints);
     }
     Ok(pipeline)
+}
+
+/// The one control section for the stage of `code`; of several, the one for its size.
+fn control_among(paths: &[PathBuf], code: &[u8]) -> Result<Option<Control>> {
+    let mut controls = paths.iter().map(|path| Control::open(path)).collect::<Result<Vec<_>>>()?;
+    let stage = declared_stage(code).unwrap_or(Stage::Compute);
+    controls.retain(|control| dksh::stage(control.0.u32(0x714)).ok().is_none_or(|own| own == stage));
+    if controls.len() > 1 {
+        controls.retain(|control| control.code_bytes() == code.len() as u64);
+    }
+    Ok(controls.pop().filter(|_| controls.is_empty()))
 }
 
 /// The control section that is named after a code section, in the ways that extraction tools name them.

@@ -52,7 +52,9 @@ impl Pipeline {
             match program.stage {
                 Stage::TessEval => self.state.tessellation = other.state.tessellation,
                 Stage::Geometry => self.state.passthrough = other.state.passthrough,
-                Stage::Fragment => self.state.early_z = other.state.early_z,
+                Stage::Fragment => {
+                    (self.state.early_z, self.state.targets) = (other.state.early_z, other.state.targets)
+                }
                 Stage::Compute => self.state.launch = other.state.launch,
                 _ => {}
             }
@@ -60,6 +62,17 @@ impl Pipeline {
         self.programs.extend(other.programs);
         self.programs.sort_by_key(|program| program.stage);
         other.notes.into_iter().for_each(|note| self.note(note));
+    }
+
+    /// For files that hold none of the state of a draw.
+    pub(super) fn assume_state(&mut self) {
+        let last =
+            self.programs.last().filter(|program| program.stage == Stage::Fragment).and_then(GuestProgram::header);
+        if last.is_some_and(|header| !header.multiple_targets()) {
+            // Its one output would go to all eight.
+            self.state.targets[1..].fill(None);
+        }
+        self.note(Self::NO_STATE);
     }
 
     pub(super) fn set_fixed_state(&mut self, fixed: FixedState) {

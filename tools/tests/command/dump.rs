@@ -162,6 +162,10 @@ fn state_and_flags_reach_the_module() {
         dump(&folder, &[&pixel, "--state", &folder.write("state.json", state)]).assert_refused(2, cause);
     }
 
+    let broadcast = assembled(&folder, "one.bin", ".stage fragment; .multiple_targets 0; EXIT");
+    dump(&folder, &[&broadcast, "--emit", "json"]).assert_ends(0, "1 translated, 0 failed");
+    assert_eq!(reflection(&folder, "one.fragment.json")["color_components"], 0xf);
+
     let compute = assembled(&folder, "c.bin", "S2R R0, SR_TID.Y; STS [R0], R0; EXIT");
     let inferred = dump(&folder, &[&compute, "--emit", "spvasm"]);
     assert!(

@@ -104,6 +104,11 @@ fn nvn_sections_are_found_in_each_container() {
     let together = run(&["dump", &control, &code, "-o", &folder.path("out")]);
     together.assert_ends(0, "1 translated, 0 failed");
     assert!(!together.stderr.contains("no control section"), "{together:#?}");
+    for (path, field) in [(&code, "one: constant data"), (&control, "two: control section")] {
+        let bytes = std::fs::read(path).unwrap();
+        std::fs::write(path, &bytes[..bytes.len() - 256]).unwrap();
+        run(&["dump", &control, &code, "-o", &folder.path("out")]).assert_refused(1, field);
+    }
     run(&["dump", &control, "-o", &folder.path("out")]).assert_refused(1, "give the code section with it");
 }
 

@@ -175,6 +175,9 @@ fn the_header_follows_the_code_unless_directives_say_otherwise() {
         [0x80, 0x84].map(|at| derived.interpolation(at).unwrap()),
         [Interpolation::Perspective, Interpolation::Linear]
     );
+    let divided =
+        header(".stage fragment; IPA.PASS R0, a[0x7c]; IPA.PASS R1, a[0x80]; MUFU.RCP R0, R0; FMUL R0, R0, R1");
+    assert_eq!(divided.interpolation(0x80), Some(Interpolation::Perspective));
     let given = header(&format!(".stage fragment; .input a[0x80].y, flat; .color_mask 0x3f; .writes_depth; {code}"));
     assert_eq!(given.inputs().iter().collect::<Vec<_>>(), [0x84]);
     assert_eq!(given.interpolation(0x84), Some(Interpolation::Flat));
