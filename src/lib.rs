@@ -52,10 +52,10 @@ pub use context::{GraphicsContext, GuestProgram, WriteReporter};
 pub use counters::Counters;
 pub use heaviside_vulkan::device::{Device, DeviceError, DeviceHandles};
 pub use heaviside_vulkan::{
-    Assembly, BindingCounters, Blend, BlendEquation, BufferRange, ConstantBuffer, DepthStencil, DynamicStates, Error,
-    FixedState, Guest, ImageBinding, MappedMemory, Multisample, Packet, PoolSizes, Raster, Recorder, RecorderCounters,
-    RenderPassSource, Result, StencilFace, StorageRequest, TargetBlend, Targets, TextureRequest, UploadMemory,
-    VertexAttribute, VertexBinding, VertexInput,
+    Assembly, BindingCounters, Blend, BlendEquation, BufferRange, ConstantBuffer, DepthStencil, Draw, DynamicStates,
+    Error, FeedbackTarget, FixedState, Guest, ImageBinding, MappedMemory, Multisample, Packet, PoolSizes, Raster,
+    Recorder, RecorderCounters, Redraw, RenderPassSource, Result, StencilFace, StorageRequest, TargetBlend, Targets,
+    TextureRequest, UploadMemory, VertexAttribute, VertexBinding, VertexInput,
 };
 pub use manager::{Replacement, ShaderManager, Translation, Warmed};
 pub use options::{Capacities, Hook, Options};

@@ -40,6 +40,14 @@ impl<'a> Bindings<'a> {
         Self { custom: Some(number), ..Self::single_set() }
     }
 
+    /// The numbering of another pipeline, under the same custom one if there is any.
+    pub(crate) fn apart(&mut self) -> Bindings<'_> {
+        match &mut self.custom {
+            Some(number) => Bindings::custom(*number),
+            None => Bindings::single_set(),
+        }
+    }
+
     /// The first binding that `stage` would get. Its SPIR-V depends on this, so a cache of modules keys on it.
     pub fn next(&self, stage: Stage) -> BindingPoint {
         let set = if stage == Stage::Fragment { self.fragment_set } else { 0 };

@@ -6,6 +6,7 @@ use crate::flow::{Flow, Layout};
 use crate::guest::{Guest, Record};
 use crate::ir::{Body, Features};
 use crate::passes::{self, Addresses};
+use crate::prepass::{Prepass, Role};
 use crate::program::Recorded;
 use crate::{
     Bindings, Environment, Error, ErrorKind, Profile, Program, Reflection, Result, ShaderState, Stage, StageState,
@@ -30,6 +31,13 @@ pub struct CompiledStage {
     pub spirv: Vec<u32>,
     /// What it needs from the renderer.
     pub reflection: Reflection,
+}
+
+impl CompiledStage {
+    /// The Vulkan stage that the module is for: its own, unless it is a pass of a [`Prepass`].
+    pub fn runs_as(&self) -> Stage {
+        if self.reflection.pass.is_some() { Stage::Compute } else { self.stage }
+    }
 }
 
 /// Scratch memory for translating. Keep one for each thread: results never depend on what it did before.
@@ -100,6 +108,8 @@ impl Compiler {
     }
 
     /// Compiles the programs of a pipeline, given in pipeline order. A VertexA program is combined with the next.
+    ///
+    /// Where the device needs a [`Prepass`], its compute modules come first, and then the stages that draw.
     pub fn compile(
         &mut self,
         stages: &[StageInput],
@@ -125,6 +135,16 @@ impl Compiler {
                 ErrorKind::Invalid("the stages of a pipeline must come in order, once each"),
             ));
         }
+        if let Some(prepass) = Prepass::new(&programs, state, profile) {
+            let (program, redraw) = prepass.redraw();
+            let mut stages: Vec<_> = stages.iter().copied().zip(prepass.states()).collect();
+            let passes = programs.partition_point(|program| program.stage < Stage::Fragment);
+            stages.insert(passes, (StageInput { program, textures: &[] }, redraw));
+            return stages
+                .into_iter()
+                .map(|(input, state)| self.compile_stage(input, state, profile, bindings))
+                .collect();
+        }
         let mut compiled = Vec::with_capacity(stages.len());
         for (index, &input) in stages.iter().enumerate() {
             compiled.push(self.compile_stage(input, &StageState::new(&programs, index, state), profile, bindings)?);
@@ -140,6 +160,9 @@ impl Compiler {
         profile: &Profile,
         bindings: &mut Bindings,
     ) -> Result<CompiledStage> {
+        if let Some(Role::Pass { .. }) = state.role {
+            return spirv::emit(&mut self.emitter, input, None, state, profile, &mut bindings.apart());
+        }
         let program = input.program;
         let lockstep = match lower::needs_lockstep(program, &state.shader.launch, profile) {
             true => Some(program.lockstep.get_or_init(|| {

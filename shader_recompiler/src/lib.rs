@@ -45,6 +45,7 @@ pub use environment::{Environment, SliceEnvironment};
 pub use error::{Error, ErrorKind, Result};
 pub use header::{Header, Interpolation, OutputTopology};
 pub use link::StageState;
+pub use lower::prepass;
 pub use profile::{FloatControls, Limits, Profile, Quirks, SpirvVersion, StageSet, Subgroup, Traits};
 pub use program::Program;
 pub use reflection::{

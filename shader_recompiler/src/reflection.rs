@@ -1,6 +1,6 @@
 //! What a compiled stage needs from the renderer.
 
-use crate::{AttributeSet, BindingPoint, ComponentType, ConstantAddress, Handle, ImageFormat, TextureType};
+use crate::{AttributeSet, BindingPoint, ComponentType, ConstantAddress, Handle, ImageFormat, TextureType, prepass};
 
 /// The interface of one compiled stage.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -20,6 +20,9 @@ pub struct Reflection {
     pub required_subgroup_size: Option<u32>,
     /// Where the module's results may differ from the console's.
     pub approximations: Vec<Approximation>,
+    /// Present if this is a vertex or geometry program as a compute module: see [`prepass`](crate::prepass).
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
+    pub pass: Option<prepass::Pass>,
 }
 
 bitflags::bitflags! {
@@ -149,6 +152,8 @@ pub enum Resource {
     /// A storage buffer of [`AddressRange`]s, sorted by guest address and not overlapping. The bound size gives their
     /// number, so bind one empty range when there are none.
     AddressTable,
+    /// A storage buffer of the [`prepass`](crate::prepass).
+    Prepass(prepass::Buffer),
 }
 
 /// An entry of the [`Resource::AddressTable`].

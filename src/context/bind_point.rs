@@ -128,6 +128,11 @@ impl BindPoint {
             self.pipeline = manager.pipeline(&entry.slot, wait)?;
             self.is_linked = self.pipeline.as_ref().is_some_and(|pipeline| pipeline.is_linked());
         }
+        if !entry.prepass.is_empty() {
+            (self.changes, self.dirty.all_descriptors) = (Changes::default(), true);
+            let (made, states) = ((&**entry, self.pipeline.as_ref()), (&self.fixed, &self.state));
+            return super::prepass::prepare(made, states, common, manager, guest, wait);
+        }
         let Some(pipeline) = &self.pipeline else { return Ok(None) };
 
         let changes = (!self.dirty.all_descriptors).then_some(&self.changes);

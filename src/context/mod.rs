@@ -1,6 +1,7 @@
 //! The graphics context: what one GPU channel has bound.
 
 mod bind_point;
+mod prepass;
 mod sites;
 mod writes;
 

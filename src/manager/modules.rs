@@ -6,7 +6,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{fs, io};
 
-use heaviside_recompiler::{Bindings, CompiledStage, Program, ShaderState, StageInput, StageState, TextureFacts};
+use heaviside_recompiler::prepass::Prepass;
+use heaviside_recompiler::{
+    Bindings, CompiledStage, Program, ShaderState, Stage, StageInput, StageState, TextureFacts,
+};
 use heaviside_vulkan::{Key, Module, Shaders};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -78,6 +81,8 @@ impl Demand<'_> {
 pub(crate) struct Entry {
     pub shaders: Arc<Shaders>,
     pub slot: Arc<PipelineSlot>,
+    /// The compute pipelines that run before it, in the order of the factory's `prepass`.
+    pub prepass: Vec<(Arc<Shaders>, Arc<PipelineSlot>)>,
     warmed: bool,
     reported: AtomicBool,
 }
@@ -118,10 +123,15 @@ impl Shared {
     pub fn entry(&self, key: Key, demand: &Demand, need: Need) -> Result<Arc<Entry>> {
         self.entries.get_or_make(key, need, || {
             let shaders = self.shaders(demand)?;
-            let recipe = self.factory.recipe(shaders.clone(), demand.fixed, demand.state.depth_mode);
-            let recipe = recipe.inspect_err(|error| tracing::warn!(%error, "a pipeline cannot be made"))?;
-            let slot = self.slots.get_or_make(recipe.key(), || Ok::<_, Error>(PipelineSlot::new(recipe)))?;
-            Ok(Arc::new(Entry { shaders, slot, warmed: need == Need::Foreseen, reported: AtomicBool::new(false) }))
+            let with_slot = |shaders: Arc<Shaders>| {
+                let recipe = self.factory.recipe(shaders.clone(), demand.fixed, demand.state.depth_mode);
+                let recipe = recipe.inspect_err(|error| tracing::warn!(%error, "a pipeline cannot be made"))?;
+                Ok((shaders, self.slots.get_or_make(recipe.key(), || Ok::<_, Error>(PipelineSlot::new(recipe)))?))
+            };
+            let prepass = self.factory.prepass(&shaders, !demand.state.feedback.is_empty())?;
+            let prepass = prepass.into_iter().map(with_slot).collect::<Result<_>>()?;
+            let ((shaders, slot), warmed) = (with_slot(shaders)?, need == Need::Foreseen);
+            Ok(Arc::new(Entry { shaders, slot, prepass, warmed, reported: AtomicBool::new(false) }))
         })
     }
 
@@ -141,22 +151,48 @@ impl Shared {
         let programs: Vec<_> = stages.iter().map(|(shader, _)| &shader.program).collect();
         let mut bindings = if self.uses_libraries { Bindings::split_sets() } else { Bindings::single_set() };
         let (mut keys, mut modules) = (Vec::new(), Vec::new());
+        let prepass = Prepass::new(&programs, demand.state, &self.profile);
+        let last_pass = programs.iter().rposition(|program| program.stage() < Stage::Fragment);
         for (index, &(shader, wanted)) in stages.iter().enumerate() {
-            let (stage, state) = (shader.program.stage(), StageState::new(&programs, index, demand.state));
-            let key = Key::of(&(wanted, &state, bindings.next(stage), self.generation()));
-            let mut is_numbered = false;
-            let module = self.modules.get_or_make(key, Need::Now, || {
-                is_numbered = true;
-                let textures: Vec<_> = wanted.deciding_facts().collect();
-                self.translate(shader, &textures, &state, &mut bindings)
-            })?;
-            for descriptor in module.compiled().reflection.descriptors.iter().filter(|_| !is_numbered) {
-                bindings.assign(stage, descriptor.kind, &descriptor.resource);
-            }
+            let state = match &prepass {
+                Some(prepass) => prepass.states()[index].clone(),
+                None => StageState::new(&programs, index, demand.state),
+            };
+            let key = Key::of(&(wanted, &state, bindings.next(shader.program.stage()), self.generation()));
             keys.push(key);
-            modules.push(module);
+            modules.push(self.module(key, &mut bindings, |bindings| {
+                self.translate(shader, &wanted.deciding_facts().collect::<Vec<_>>(), &state, bindings)
+            })?);
+            if let Some((program, state)) = prepass.as_ref().filter(|_| last_pass == Some(index)).map(Prepass::redraw) {
+                let (input, key) = (StageInput { program, textures: &[] }, Key::of(state));
+                keys.push(key);
+                modules.push(self.module(key, &mut bindings, |bindings| {
+                    let stage = self.with_compiler(|it| it.compile_stage(input, state, &self.profile, bindings))?;
+                    Ok(Arc::new(Module::new(stage)))
+                })?);
+            }
         }
         self.shaders.get_or_make(Key::of(&keys), || self.factory.shaders(modules, self.uses_libraries))
+    }
+
+    /// The module of `key`. Whether it was known or not, `bindings` moves past it.
+    fn module(
+        &self,
+        key: Key,
+        bindings: &mut Bindings,
+        translate: impl FnOnce(&mut Bindings) -> Result<Arc<Module>>,
+    ) -> Result<Arc<Module>> {
+        let mut is_numbered = false;
+        let module = self.modules.get_or_make(key, Need::Now, || {
+            is_numbered = true;
+            translate(bindings)
+        })?;
+        let CompiledStage { stage, reflection, .. } = module.compiled();
+        // A pass is numbered apart.
+        for descriptor in reflection.descriptors.iter().filter(|_| !is_numbered && reflection.pass.is_none()) {
+            bindings.assign(*stage, descriptor.kind, &descriptor.resource);
+        }
+        Ok(module)
     }
 
     fn translate(

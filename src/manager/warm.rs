@@ -63,7 +63,10 @@ impl Shared {
         }
         let demand = Demand { stages: &stages, state: &state, fixed };
         let key = demand.key(Key::of(&state), Demand::fixed_key(fixed, self.options.dynamic_states), self.generation());
-        self.make(&self.entry(key, &demand, Need::Foreseen)?.slot, Need::Foreseen)?;
+        let entry = self.entry(key, &demand, Need::Foreseen)?;
+        for slot in entry.prepass.iter().map(|(_, slot)| slot).chain([&entry.slot]) {
+            self.make(slot, Need::Foreseen)?;
+        }
         Ok(Warmed::Ready)
     }
 

@@ -163,7 +163,9 @@ impl Bench<'_> {
         if let Some(folder) = &self.args.modules {
             for stage in &stages {
                 let bytes: Vec<u8> = stage.spirv.iter().flat_map(|word| word.to_le_bytes()).collect();
-                file_name::write(&file_name::path(folder, &case.name, &format!(".{}.spv", stage.stage)), &bytes)?;
+                let suffix =
+                    format!(".{}{}.spv", stage.stage, if stage.reflection.pass.is_some() { ".pass" } else { "" });
+                file_name::write(&file_name::path(folder, &case.name, &suffix), &bytes)?;
             }
         }
         let mut figures = Figures { name: case.name.clone(), ..Figures::default() };

@@ -3,6 +3,8 @@
 use ash::vk;
 use heaviside_recompiler::{AddressRange, Stage, TextureFacts, TextureView};
 
+use crate::Draw;
+
 /// The emulator's side of a draw: guest memory, and the host objects that stand for guest resources.
 ///
 /// It is only called from within `prepare`, on that thread, and only about what may have changed. Each answer is kept
@@ -50,6 +52,12 @@ pub trait Guest {
     /// Only programs that follow pointers need it.
     fn address_table(&mut self) -> &[AddressRange] {
         &[]
+    }
+
+    /// The draw that is being prepared. It is only asked for if the device lacks what its first stages need, and they
+    /// must run in compute: see [`Packet::has_prepass`](crate::Packet::has_prepass). With `None`, such a draw fails.
+    fn draw(&mut self) -> Option<Draw> {
+        None
     }
 }
 

@@ -7,6 +7,7 @@
 
 mod binding;
 pub mod device;
+mod draw;
 mod error;
 mod fixed_state;
 mod guest;
@@ -14,9 +15,10 @@ mod key;
 mod pipeline;
 
 pub use binding::{
-    BindingCounters, BindingManager, Changes, ConstantBuffers, DefaultMemory, HOST_STAGES, MappedMemory, Packet,
+    BindingCounters, BindingManager, Changes, ConstantBuffers, DefaultMemory, HOST_STAGES, Made, MappedMemory, Packet,
     Recorder, RecorderCounters, UploadMemory, handle_slots, host_index, slot_bit,
 };
+pub use draw::{Draw, FeedbackTarget, Redraw};
 pub use error::{Error, Result};
 pub use fixed_state::{
     Assembly, Blend, BlendEquation, DepthStencil, DynamicStates, FixedState, Multisample, Raster, StencilFace,

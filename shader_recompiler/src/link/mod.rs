@@ -2,10 +2,11 @@
 
 mod locations;
 
-pub(crate) use locations::{clip_distances, has_location, location, patch_location};
+pub(crate) use locations::{clip_distances, has_location, location, patch_location, spare_location};
 
 use crate::attribute::{self, AttributeSet, set_bits};
 use crate::ir::{Features, SystemValue};
+use crate::prepass::Role;
 use crate::{InputTopology, OutputTopology, Program, ShaderState, Stage, TessDomain, TessOutput};
 
 /// The part of a pipeline's state that one stage reads. Stages whose program, texture facts, `StageState` and
@@ -25,6 +26,8 @@ pub struct StageState {
     pub(crate) draws_points: bool,
     /// Whether a fragment program comes next, and if so whether it reads the clip distances.
     pub(crate) fragment_reads_clip: Option<bool>,
+    /// What it is to the pipeline's prepass.
+    pub(crate) role: Option<Role>,
 }
 
 impl StageState {
@@ -67,7 +70,24 @@ impl StageState {
         let fragment = programs.get(index + 1).filter(|_| is_last && clip_distances(&program.interface.outputs) != 0);
         let fragment_reads_clip = fragment.map(|fragment| clip_distances(&fragment.interface.inputs) != 0);
         let kept_rows = if shader.feedback.is_empty() { u64::MAX } else { read_rows(program, programs.get(index + 1)) };
-        Self { shader, written, patch_written, kept_rows, is_last, draws_points, fragment_reads_clip }
+        Self { shader, written, patch_written, kept_rows, is_last, draws_points, fragment_reads_clip, role: None }
+    }
+
+    /// The state of a program that runs in compute, and so leaves the rasteriser's state to another.
+    pub(crate) fn of_pass(
+        program: &Program,
+        written: AttributeSet,
+        outputs: AttributeSet,
+        state: &ShaderState,
+    ) -> Self {
+        Self {
+            shader: read_by(program, false, false, state),
+            written,
+            role: Some(Role::Pass { outputs }),
+            is_last: false,
+            draws_points: false,
+            ..Self::new(&[program], 0, &ShaderState::default())
+        }
     }
 }
 

@@ -8,6 +8,7 @@ pub(crate) mod float16;
 mod fused;
 mod image_bounds;
 mod lockstep;
+pub mod prepass;
 mod shuffle;
 pub(crate) mod soft_float;
 pub(crate) mod special_values;

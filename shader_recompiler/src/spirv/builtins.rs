@@ -109,6 +109,9 @@ impl Emitter<'_, '_> {
 
     /// The base vertex, the base instance or the draw's index: 0, 1 or 2.
     pub(super) fn draw_parameter(&mut self, which: usize) -> Val {
+        if let Some(parameter) = self.draw_parameter_of_pass(which) {
+            return parameter;
+        }
         if !self.traits.draw_parameters {
             self.reflection.uses |= Uses::PUSHED_DRAW_PARAMETERS;
             return self.push_constant(Ty::U32, offset_of!(PushConstants, base_vertex) + which * 4, None);
@@ -134,7 +137,9 @@ impl Emitter<'_, '_> {
                 self.load_builtin_lane(BuiltIn::WorkgroupId, Ty::U32.times(3), value as u32 - GroupX as u32)
             }
             GroupThreads => self.m.uint(self.state.launch.threads()),
-            Invocation => self.load_builtin(BuiltIn::InvocationId, Ty::U32),
+            Invocation => {
+                self.invocation_of_pass().unwrap_or_else(|| self.load_builtin(BuiltIn::InvocationId, Ty::U32))
+            }
             InputVertices if self.stage == Stage::Geometry => self.m.uint(self.input_primitive().1),
             InputVertices => self.load_builtin(BuiltIn::PatchVertices, Ty::U32),
             YDirection => self.m.float(if self.state.y_negate { -1.0 } else { 1.0 }),

@@ -23,7 +23,7 @@ pub(crate) struct Buffer {
 
 impl Emitter<'_, '_> {
     /// Adds a buffer, and gives its index.
-    pub(super) fn add_buffer(&mut self, resource: Resource, class: StorageClass, element: Ty) -> usize {
+    pub fn add_buffer(&mut self, resource: Resource, class: StorageClass, element: Ty) -> usize {
         self.buffers.push(Buffer { resource, class, variable: self.m.id(), element, wide_variable: 0, start: [0; 2] });
         if let Err(kind) = limits::RESOURCES.check(self.buffers.len()) {
             self.fail(kind);
@@ -39,7 +39,7 @@ impl Emitter<'_, '_> {
     /// Records a store to a buffer or an image, which not every device allows in every stage.
     pub fn note_store(&mut self) {
         self.reflection.uses |= Uses::STORES;
-        match self.stage {
+        match self.runs_as() {
             Stage::Compute => {}
             Stage::Fragment => self.require(self.traits.fragment_stores, "fragment_stores"),
             _ => self.require(self.traits.vertex_stores, "vertex_stores"),
@@ -83,6 +83,7 @@ impl Emitter<'_, '_> {
                 Resource::StorageBuffer { written, .. } => {
                     (*word_block.get_or_insert_with(|| self.m.array_block(element, 4, None)), true, written)
                 }
+                Resource::Prepass(_) => (self.m.array_block(element, 4, None), false, self.is_pass()),
                 _ => (self.m.array_block(element, 16, None), false, false),
             };
             self.m.declare_variable(variable, class, block, None);
@@ -108,6 +109,7 @@ impl Emitter<'_, '_> {
             self.name(variable, || match resource {
                 Resource::ConstantBuffer { slot, .. } => format!("c{slot}"),
                 Resource::StorageBuffer { address, .. } => format!("storage_c{}_{:#x}", address.slot, address.offset),
+                Resource::Prepass(_) => "scratch".into(),
                 _ => "address_table".into(),
             });
         }

@@ -29,6 +29,9 @@ impl Emitter<'_, '_> {
         let (access, wanted) = (AttributeAccess::from_bits_retain(inst.mode), self.demand(value).words());
         let (row, patch) = (access.row(), access.contains(AttributeAccess::PATCH));
         let is_output = inst.op == Op::Output || self.is_handed_over(row);
+        if self.link.role.is_some() && self.attribute_row_of_role(value, inst, is_output) {
+            return;
+        }
         if is_output {
             self.flush_outputs();
         } else if !patch {

@@ -68,7 +68,7 @@ pub(crate) struct Emitter<'a, 'bindings> {
     values: &'a mut values::Values,
     control: &'a mut control::Control,
     pending: &'a mut outputs::Pending,
-    buffers: &'a mut Vec<descriptors::Buffer>,
+    pub buffers: &'a mut Vec<descriptors::Buffer>,
     textures: &'a mut Vec<texture_binding::Binding>,
     /// The words that transform feedback takes from copies.
     recorded: Vec<feedback::Recorded>,
@@ -76,6 +76,8 @@ pub(crate) struct Emitter<'a, 'bindings> {
     pub no_contraction: bool,
     /// Which values differ between invocations, once something has asked.
     varying: Option<Vec<bool>>,
+    /// What its part in a prepass has it work on.
+    pub thread: Option<crate::prepass::Thread>,
     /// The value being emitted.
     current: Option<Value>,
     /// The first failure. Emitting goes on after one, which spares every step a check.
@@ -119,11 +121,15 @@ pub(crate) fn emit(
         recorded: Vec::new(),
         no_contraction: !profile.traits.float_controls2,
         varying: None,
+        thread: None,
         current: None,
         failure: None,
     };
     if !link.shader.feedback.is_empty() {
         emitter.declare_feedback();
+    }
+    if let Some(role) = link.role {
+        emitter.begin_role(role);
     }
     if let Some((vertex_a, _)) = &program.vertex_a {
         emitter.emit_body(vertex_a, false);
@@ -215,6 +221,9 @@ impl<'a> Emitter<'a, '_> {
             ConstantRow | IndexedRow => return self.constant_row(value, inst),
             IndexedWord => self.indexed_word(value, inst),
             Input | Output => return self.attribute_row(value, inst),
+            StoreOutput if self.is_pass() => return self.store_output_of_pass(inst),
+            EmitVertex | EndPrimitive if self.is_pass() => return self.emit_geometry_of_pass(inst),
+            Return if self.is_pass() => return self.end_pass(),
             StoreOutput => return self.store_output(inst),
             EmitVertex | EndPrimitive => return self.emit_to_stream(inst.op == EmitVertex, inst.mode as u8),
             System => self.system_value(crate::ir::SystemValue::ALL[usize::from(inst.mode)]),

@@ -14,6 +14,7 @@ impl Emitter<'_, '_> {
         self.declare_float_modes();
         let header = self.input.program.header;
         match self.stage {
+            _ if self.is_pass() => self.declare_pass_modes(),
             Stage::VertexA | Stage::Vertex => Model::Vertex,
             Stage::TessControl => {
                 self.require_capability(Capability::Tessellation, self.traits.tessellation, "tessellation");

@@ -10,7 +10,7 @@ use crate::{Stage, lower};
 impl Emitter<'_, '_> {
     /// Whether this stage has subgroups, with an operation that the device `offers`.
     fn has_subgroup(&self, offers: bool) -> bool {
-        offers && self.traits.subgroup.stages.contains(self.stage.into())
+        offers && self.traits.subgroup.stages.contains(self.runs_as().into())
     }
 
     /// Prepares for an operation on the warp, and gives its scope. Without one, a thread is a warp of its own.
@@ -21,7 +21,7 @@ impl Emitter<'_, '_> {
         }
         let subgroup = self.traits.subgroup;
         if (subgroup.min_size, subgroup.max_size) != (lower::WARP, lower::WARP)
-            && subgroup.pinnable.contains(self.stage.into())
+            && subgroup.pinnable.contains(self.runs_as().into())
         {
             self.reflection.required_subgroup_size = Some(lower::WARP);
         } else if subgroup.min_size < lower::WARP && self.stage != Stage::Compute {

@@ -5,6 +5,7 @@ use std::cell::RefCell;
 use std::time::{Duration, Instant};
 
 use heaviside_recompiler::isa::Listing;
+use heaviside_recompiler::prepass::Prepass;
 use heaviside_recompiler::{
     Bindings, CompiledStage, Compiler, Error, Profile, Program, ShaderState, Stage, StageInput, StageState,
     TextureFacts,
@@ -104,9 +105,13 @@ struct Linker<'a> {
 
 impl Linker<'_> {
     fn compile(&mut self, input: StageInput, index: usize) -> Result<CompiledStage, Error> {
-        let state = match self.programs {
-            Some(programs) => StageState::new(programs, index, &self.state),
-            None => StageState::new(&[input.program], 0, &self.state),
+        let (programs, index) = match self.programs {
+            Some(programs) => (programs, index),
+            None => (&[input.program][..], 0),
+        };
+        let state = match Prepass::new(programs, &self.state, self.profile) {
+            Some(prepass) => prepass.states()[index].clone(),
+            None => StageState::new(programs, index, &self.state),
         };
         COMPILER.with_borrow_mut(|compiler| compiler.compile_stage(input, &state, self.profile, &mut self.bindings))
     }

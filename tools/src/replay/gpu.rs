@@ -182,7 +182,7 @@ impl Gpu {
         let index = match self.scratch.iter().position(|(chunk, used)| used + room <= chunk.bytes) {
             Some(index) => index,
             None => {
-                let usage = Usage::VERTEX_BUFFER | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
+                let usage = Usage::VERTEX_BUFFER | Usage::STORAGE_BUFFER | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
                 let chunk = self.buffer(room.max(SCRATCH_CHUNK_BYTES), usage)?;
                 self.scratch.push((chunk, 0));
                 self.scratch.len() - 1

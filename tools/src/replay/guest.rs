@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use ash::vk;
-use heaviside::{BufferRange, Guest, ImageBinding, StorageRequest, TextureRequest};
+use heaviside::{BufferRange, Draw, Guest, ImageBinding, StorageRequest, TextureRequest};
 use heaviside_recompiler::{AddressRange, Stage, TextureFacts};
 
 use super::gpu::Gpu;
@@ -24,13 +24,22 @@ pub struct CaseGuest<'a> {
     pub case: &'a Case,
     pub memory: Memory,
     pub textures: Textures<'a>,
+    /// The draw that is being prepared.
+    pub draw: Option<Draw>,
     /// The first failure within a callback, which can only answer "nothing".
     failure: Option<anyhow::Error>,
 }
 
 impl<'a> CaseGuest<'a> {
     pub fn new(gpu: &'a mut Gpu, case: &'a Case) -> Result<Self> {
-        Ok(Self { memory: Memory::new(gpu, case)?, textures: Textures::new(gpu, case)?, gpu, case, failure: None })
+        Ok(Self {
+            memory: Memory::new(gpu, case)?,
+            textures: Textures::new(gpu, case)?,
+            gpu,
+            case,
+            draw: None,
+            failure: None,
+        })
     }
 
     /// The result of a call into Heaviside, unless a callback failed during it.
@@ -81,5 +90,9 @@ impl Guest for CaseGuest<'_> {
 
     fn address_table(&mut self) -> &[AddressRange] {
         &self.memory.table
+    }
+
+    fn draw(&mut self) -> Option<Draw> {
+        self.draw
     }
 }

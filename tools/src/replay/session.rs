@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use ash::vk;
-use heaviside::{ConstantBuffer, GraphicsContext, GuestProgram, Recorder, ShaderManager};
+use heaviside::{BufferRange, ConstantBuffer, GraphicsContext, GuestProgram, Recorder, ShaderManager};
 use heaviside_recompiler::Stage;
 
 use super::attachments::Attachments;
@@ -125,21 +125,34 @@ impl<'a> Session<'a> {
         }
         let constants = self.context.push_constants_mut();
         (constants.base_vertex, constants.base_instance) = (draw.first, draw.first_instance);
+        let Draw { count, first, instances, first_instance, .. } = *draw;
+        let mut call = heaviside::Draw { first, instances, first_instance, ..heaviside::Draw::new(count) };
+        for (range, attribute) in call.vertex_buffers.iter_mut().zip(&draw.attributes) {
+            let span = self.guest.gpu.upload(&attribute.data)?;
+            *range = BufferRange { buffer: span.buffer, offset: span.offset as u64, size: span.bytes as u64 };
+        }
+        self.guest.draw = Some(call);
         let packet = self.context.prepare_draw(&mut self.guest);
         let packet = self.guest.vouch_for(packet)?;
 
         let gpu = &mut *self.guest.gpu;
-        let buffers =
-            draw.attributes.iter().map(|attribute| gpu.upload(&attribute.data)).collect::<Result<Vec<_>>>()?;
+        let mut redraw = None;
+        if packet.has_prepass() {
+            // SAFETY: no render pass has begun, the packet is of this tick, and scratch room is for storage too.
+            redraw = Some(unsafe { self.recorder.record_prepass(gpu.commands()?, &packet) }?);
+        }
         let attachments = self.attachments.as_mut().context("the case has no target")?;
         attachments.render(gpu, render_pass, |device, commands| {
             // SAFETY: the packet is of this tick, and the buffers hold each attribute of its pipeline.
             unsafe {
                 self.recorder.record(commands, &packet)?;
-                for (binding, span) in (0..).zip(buffers) {
-                    device.cmd_bind_vertex_buffers(commands, binding, &[span.buffer], &[span.offset as u64]);
+                for (binding, range) in (0..).zip(&call.vertex_buffers[..draw.attributes.len()]) {
+                    device.cmd_bind_vertex_buffers(commands, binding, &[range.buffer], &[range.offset]);
                 }
-                device.cmd_draw(commands, draw.count, draw.instances, draw.first, draw.first_instance);
+                match redraw {
+                    Some(redraw) => device.cmd_draw(commands, redraw.vertices, redraw.instances, 0, 0),
+                    None => device.cmd_draw(commands, count, instances, first, first_instance),
+                }
             }
             Ok(())
         })

@@ -145,5 +145,6 @@ fn describe(resource: &Resource) -> String {
         Resource::TexturePool(view) => format!("the texture pool: {}", shape(view)),
         Resource::SamplerPool => "the sampler pool".into(),
         Resource::AddressTable => "the table of guest address ranges".into(),
+        Resource::Prepass(_) => "the prepass's scratch buffer".into(),
     }
 }

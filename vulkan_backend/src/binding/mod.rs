@@ -6,6 +6,7 @@ mod constants;
 mod memory;
 mod packet;
 mod plan;
+mod prepass;
 mod recorder;
 mod resolve;
 mod retiring;
@@ -29,6 +30,8 @@ pub use packet::Packet;
 use plan::Entry;
 pub(crate) use plan::Plan;
 pub use plan::{handle_slots, slot_bit};
+pub use prepass::Made;
+pub(crate) use prepass::list_topology;
 pub use recorder::{Recorder, RecorderCounters};
 use resolve::{Element, Resolver};
 use retiring::Arena;
@@ -88,8 +91,9 @@ impl Default for SetContents {
 pub struct BindingManager {
     device: Arc<Device>,
     resolver: Resolver,
-    /// Graphics, then compute. The pools are apart.
-    sets: [[SetContents; SETS - 1]; 2],
+    /// Graphics, compute, and the passes of a prepass. The pools are apart.
+    sets: [[SetContents; SETS - 1]; 3],
+    prepasses: Option<Box<prepass::Prepasses>>,
     /// The pools that were filled in this tick, by set layout.
     pools: Vec<(Key, *const Element)>,
     elements: Arena<Element>,
@@ -113,6 +117,7 @@ impl BindingManager {
             device: factory.device().clone(),
             resolver: Resolver::new(factory.device(), memory)?,
             sets: Default::default(),
+            prepasses: None,
             pools: Vec::new(),
             elements: Arena::default(),
             push_constants: Arena::default(),
@@ -166,6 +171,7 @@ impl BindingManager {
         self.resolver.ring.retire(completed);
         self.elements.retire(completed);
         self.push_constants.retire(completed);
+        self.prepasses.iter_mut().for_each(|prepasses| prepasses.retire(completed));
         let done = self.in_flight.partition_point(|(tick, _)| *tick <= completed);
         self.in_flight.drain(..done);
     }
@@ -205,7 +211,7 @@ impl BindingManager {
     ) -> Result<Packet> {
         let layout = pipeline.layout.as_ref().filter(|layout| layout.key == shaders.layout.key);
         let layout = layout.ok_or(Error::Invalid("the pipeline was not made from these shaders"))?;
-        let point = usize::from(layout.bind_point == vk::PipelineBindPoint::COMPUTE);
+        let point = usize::from(layout.bind_point == vk::PipelineBindPoint::COMPUTE) + usize::from(shaders.is_pass);
         let mut sets = [ptr::null(); SETS];
         for (index, (set, entries)) in layout.sets.iter().zip(&shaders.plan.sets).enumerate() {
             sets[index] = match set {
@@ -227,6 +233,7 @@ impl BindingManager {
             layout: Arc::as_ptr(layout),
             sets,
             push_constants,
+            prepass: ptr::null(),
             tick: self.tick(),
             completed: self.completed,
             uses: shaders.uses,

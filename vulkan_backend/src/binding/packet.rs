@@ -3,6 +3,7 @@
 use ash::vk;
 use heaviside_recompiler::{PushConstants, Uses};
 
+use super::prepass::Prepass;
 use super::resolve::Element;
 use crate::pipeline::{Layout, SETS};
 
@@ -19,6 +20,8 @@ pub struct Packet {
     pub(super) sets: [*const Element; SETS],
     /// Null if no stage reads them.
     pub(super) push_constants: *const PushConstants,
+    /// Null if there is none.
+    pub(super) prepass: *const Prepass,
     pub(super) tick: u64,
     /// The last tick that had retired, which lets the recorder reuse its own memory.
     pub(super) completed: u64,
@@ -27,7 +30,7 @@ pub struct Packet {
     pub(super) vertex_inputs: u32,
 }
 
-// SAFETY: only `Recorder::record` follows the pointers, and what they lead to does not change until the tick retires.
+// SAFETY: only a `Recorder` follows the pointers, and what they lead to does not change until the tick retires.
 unsafe impl Send for Packet {}
 // SAFETY: as above.
 unsafe impl Sync for Packet {}
@@ -41,6 +44,13 @@ impl Packet {
     /// The submission that it was prepared for.
     pub fn tick(&self) -> u64 {
         self.tick
+    }
+
+    /// Whether its first stages run in compute, so that it takes
+    /// [`Recorder::record_prepass`](crate::Recorder::record_prepass). Only a guest that answers
+    /// [`Guest::draw`](crate::Guest::draw) gets such packets.
+    pub fn has_prepass(&self) -> bool {
+        !self.prepass.is_null()
     }
 
     /// What any of its stages does, such as writing memory.

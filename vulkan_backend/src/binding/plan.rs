@@ -27,14 +27,14 @@ pub(crate) struct Entry {
 impl Plan {
     pub fn new(stages: &[&CompiledStage], pools: Option<PoolSizes>) -> Result<Self> {
         let mut plan = Self::default();
-        for &&CompiledStage { stage, ref reflection, .. } in stages {
+        for &compiled @ &CompiledStage { stage, ref reflection, .. } in stages {
             let mut scale_bits = 0;
             for mut descriptor in reflection.descriptors.iter().copied() {
                 let set = plan.sets.get_mut(descriptor.point.set as usize);
                 let set = set.ok_or(Error::Invalid("a module's descriptors are not numbered by `Bindings`"))?;
                 if descriptor.point.set == Bindings::POOL_SET {
                     if let Some(shared) = set.iter_mut().find(|entry| entry.descriptor.point == descriptor.point) {
-                        shared.stages.push(stage);
+                        shared.stages.push(compiled.runs_as());
                         continue;
                     }
                     let pools = pools.ok_or(Error::Invalid("a program indexes the pools, which were given no size"))?;
@@ -42,7 +42,13 @@ impl Plan {
                     descriptor.count = if is_samplers { pools.samplers } else { pools.textures }.max(1);
                 }
                 let slots = deciding_slots(&descriptor.resource);
-                set.push(Entry { descriptor, stage, stages: vec![stage], slots, first_scale_bit: scale_bits });
+                set.push(Entry {
+                    descriptor,
+                    stage,
+                    stages: vec![compiled.runs_as()],
+                    slots,
+                    first_scale_bit: scale_bits,
+                });
                 if matches!(descriptor.resource, Resource::Texture { .. } | Resource::Image { .. }) {
                     scale_bits += descriptor.count;
                 }
@@ -67,6 +73,6 @@ fn deciding_slots(resource: &Resource) -> u32 {
         Resource::ConstantBuffer { slot, .. } => slot_bit(*slot),
         Resource::StorageBuffer { address, .. } => slot_bit(address.slot),
         Resource::Texture { handle, .. } | Resource::Image { handle, .. } => handle_slots(handle),
-        Resource::TexturePool(_) | Resource::SamplerPool | Resource::AddressTable => 0,
+        Resource::TexturePool(_) | Resource::SamplerPool | Resource::AddressTable | Resource::Prepass(_) => 0,
     }
 }

@@ -10,9 +10,9 @@ use heaviside_recompiler::PushConstants;
 use super::Packet;
 use super::resolve::Element;
 use super::sets::SetAllocator;
-use crate::Result;
 use crate::device::Device;
 use crate::pipeline::{SETS, SetLayout, descriptor_type};
+use crate::{Error, Redraw, Result};
 
 /// What a [`Recorder`] has done and holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -123,6 +123,49 @@ impl Recorder {
         }
         self.bound[point] = Some(*packet);
         Ok(())
+    }
+
+    /// Runs the compute passes of a packet that [has some](Packet::has_prepass), between barriers that order them after
+    /// all earlier commands and before all later ones. Then begin the render pass, [record](Self::record) the packet,
+    /// and draw what this gives in place of the guest's draw, with transform feedback inactive.
+    ///
+    /// # Safety
+    /// That of [`Self::record`], and the command buffer must be outside a render pass, and for a queue with compute.
+    /// The buffers of the packet's [`Draw`](crate::Draw) must be as it says.
+    pub unsafe fn record_prepass(&mut self, command_buffer: vk::CommandBuffer, packet: &Packet) -> Result<Redraw> {
+        use vk::PipelineStageFlags as Stages;
+        // SAFETY: the prepass and its steps stay until the tick retires, and the caller vouches for the rest.
+        unsafe {
+            let prepass = packet.prepass.as_ref().ok_or(Error::Invalid("the packet has no prepass"))?;
+            let mut before = Stages::ALL_COMMANDS;
+            for step in slice::from_raw_parts(prepass.steps, prepass.step_count) {
+                if step.waits {
+                    self.barrier(command_buffer, before, Stages::COMPUTE_SHADER);
+                    before = Stages::COMPUTE_SHADER;
+                }
+                self.record(command_buffer, &step.packet)?;
+                self.device.raw().cmd_dispatch(command_buffer, step.groups, 1, 1);
+            }
+            self.barrier(command_buffer, before, Stages::ALL_COMMANDS);
+            Ok(prepass.redraw)
+        }
+    }
+
+    /// # Safety
+    /// The command buffer must be recording, outside a render pass.
+    unsafe fn barrier(
+        &self,
+        commands: vk::CommandBuffer,
+        before: vk::PipelineStageFlags,
+        after: vk::PipelineStageFlags,
+    ) {
+        let barrier = vk::MemoryBarrier::default()
+            .src_access_mask(vk::AccessFlags::MEMORY_WRITE)
+            .dst_access_mask(vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE);
+        // SAFETY: the caller vouches for it.
+        unsafe {
+            self.device.raw().cmd_pipeline_barrier(commands, before, after, Default::default(), &[barrier], &[], &[])
+        };
     }
 
     fn begin(&mut self, command_buffer: vk::CommandBuffer, packet: &Packet) {

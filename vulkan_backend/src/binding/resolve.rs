@@ -34,6 +34,8 @@ pub(super) struct Resolver {
     pub ring: Ring,
     pub tick: u64,
     pub address_table: Option<BufferRange>,
+    /// What a prepass is binding, by [`Buffer`](heaviside_recompiler::prepass::Buffer).
+    pub prepass: [BufferRange; 4],
     /// Stands in for any buffer that is missing and only read.
     zeros: HostBuffer,
     /// Takes the writes to a missing buffer. A stray write may land anywhere in its buffer, so this has its own.
@@ -50,6 +52,7 @@ impl Resolver {
             ring: Ring::new(device, memory)?,
             tick: 1,
             address_table: None,
+            prepass: Default::default(),
             zeros: HostBuffer::new(device, memory, constants::MAX_BYTES)?,
             sink: HostBuffer::new(device, memory, 16)?,
             samplers: Default::default(),
@@ -80,6 +83,7 @@ impl Resolver {
                 return self.storage(stage, address, sized, written, guest).map(Element::Buffer);
             }
             Resource::AddressTable => return self.address_table(guest).map(Element::Buffer),
+            Resource::Prepass(buffer) => return Ok(Element::Buffer(self.prepass[buffer as usize])),
             Resource::Texture { handle, view } => (handle.resolve(index as u16, &mut word), view, false),
             Resource::Image { handle, view, written, .. } => (handle.resolve(index as u16, &mut word), view, written),
             Resource::TexturePool(view) => (index, view, is_storage(kind)),

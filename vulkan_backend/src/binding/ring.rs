@@ -36,6 +36,11 @@ impl Ring {
         })
     }
 
+    /// A new ring on the same device and memory.
+    pub fn another(&self) -> Result<Self> {
+        Self::new(&self.device, &self.memory)
+    }
+
     /// A range of `end` bytes, of which only those from `first` on are given to fill. The ones before, which nothing
     /// may read, overlap earlier uploads. `first` is a multiple of the alignment.
     #[inline]

@@ -7,10 +7,11 @@ mod render_pass;
 mod statistics;
 
 use std::fmt;
-use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, OnceLock};
 
 use ash::vk;
+use heaviside_recompiler::prepass::Kernel;
 use heaviside_recompiler::{CompiledStage, Profile, StageSet};
 use parking_lot::Mutex;
 
@@ -57,6 +58,7 @@ pub struct PipelineFactory {
     dynamic_states: Vec<vk::DynamicState>,
     set_layouts: Interner<SetLayout>,
     layouts: Interner<Layout>,
+    kernels: OnceLock<[Arc<Module>; Kernel::ALL.len()]>,
     /// Taken around the driver's compiler, where that cannot run twice at once.
     one_at_a_time: Option<Mutex<()>>,
 }
@@ -111,6 +113,7 @@ impl PipelineFactory {
             options,
             set_layouts: Interner::default(),
             layouts: Interner::default(),
+            kernels: OnceLock::new(),
             one_at_a_time: device.backend_quirks().broken_parallel_pipelines.then(Mutex::default),
         }
     }
@@ -138,10 +141,14 @@ impl PipelineFactory {
     }
 
     /// One whole, optimised pipeline of `stages`: graphics, or compute, for which `fixed` is ignored.
+    /// The passes of a prepass are compiled too, as for a draw, but only the pipeline that draws is kept.
     /// With `statistics`, and on a device that has them, [`Pipeline::statistics`] will answer.
     pub fn compile(&self, stages: &[CompiledStage], fixed: &FixedState, statistics: bool) -> Result<Pipeline> {
         let modules = stages.iter().map(|stage| Arc::new(Module::new(stage.clone()))).collect();
         let recipe = self.recipe(Arc::new(self.shaders(modules, false)?), fixed, Default::default())?;
+        for pass in &recipe.shaders.passes {
+            self.whole(&self.recipe(pass.clone(), fixed, Default::default())?)?;
+        }
         if !(statistics && self.device.backend().executable_info) {
             return self.whole(&recipe);
         }
@@ -224,14 +231,14 @@ struct Stages<'a> {
 impl<'a> Stages<'a> {
     fn new<'m>(device: &'a Device, modules: impl Iterator<Item = &'m Arc<Module>>) -> Result<Self> {
         let mut this = Self { device, stages: Vec::new() };
-        for CompiledStage { stage, spirv, reflection } in modules.map(|module| module.compiled()) {
+        for compiled @ CompiledStage { spirv, reflection, .. } in modules.map(|module| module.compiled()) {
             let info = vk::ShaderModuleCreateInfo::default().code(spirv);
             // SAFETY: the factory's maker vouched for the modules.
             let module =
                 unsafe { device.raw().create_shader_module(&info, None) }.map_err(failed("vkCreateShaderModule"))?;
             let size =
                 reflection.required_subgroup_size.map(|size| SubgroupSize::default().required_subgroup_size(size));
-            this.stages.push((stage_flags(*stage), module, size));
+            this.stages.push((stage_flags(compiled.runs_as()), module, size));
         }
         Ok(this)
     }

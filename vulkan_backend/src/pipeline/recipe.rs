@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use ash::vk;
+use heaviside_recompiler::prepass::Kernel;
 use heaviside_recompiler::{CompiledStage, DepthMode, Stage, Uses};
 
 use super::{Layout, PipelineFactory};
-use crate::binding::Plan;
-use crate::{Error, FixedState, Key, Result};
+use crate::binding::{Plan, list_topology};
+use crate::{Assembly, Error, FixedState, Key, Result};
 
 /// A compiled stage, with a key for what the driver sees of it.
 #[derive(Debug)]
@@ -37,11 +38,15 @@ pub struct Shaders {
     pub(crate) uses: Uses,
     pub(crate) color_components: u32,
     pub(crate) vertex_inputs: u32,
+    /// The vertex program and any geometry program, if they run in compute before `modules` draw.
+    pub(crate) passes: Vec<Arc<Shaders>>,
+    /// Whether this is one of those, or a kernel.
+    pub(crate) is_pass: bool,
 }
 
 impl Shaders {
     fn has(&self, stage: Stage) -> bool {
-        self.modules.iter().any(|module| module.compiled.stage == stage)
+        self.modules.iter().any(|module| module.compiled.runs_as() == stage)
     }
 }
 
@@ -119,10 +124,37 @@ impl Recipe {
 impl PipelineFactory {
     /// Joins the modules of a pipeline, given in pipeline order.
     /// `for_libraries` says that they were numbered by [`Bindings::split_sets`](heaviside_recompiler::Bindings).
-    pub fn shaders(&self, modules: Vec<Arc<Module>>, for_libraries: bool) -> Result<Shaders> {
+    pub fn shaders(&self, mut modules: Vec<Arc<Module>>, for_libraries: bool) -> Result<Shaders> {
+        let passes: Vec<_> = modules.extract_if(.., |module| module.compiled.reflection.pass.is_some()).collect();
+        let mut shaders = self.join(modules, for_libraries)?;
+        for module in passes {
+            let pass = self.pass(module)?;
+            shaders.uses |= pass.uses;
+            shaders.vertex_inputs |= if shaders.passes.is_empty() { pass.vertex_inputs } else { 0 };
+            shaders.passes.push(pass);
+        }
+        Ok(shaders)
+    }
+
+    /// The compute shaders that must run before `shaders` draw: for most, none.
+    /// `records` says whether transform feedback is on.
+    pub fn prepass(&self, shaders: &Shaders, records: bool) -> Result<Vec<Arc<Shaders>>> {
+        if shaders.passes.is_empty() {
+            return Ok(Vec::new());
+        }
+        let kernels = self.kernels.get_or_init(|| Kernel::ALL.map(|kernel| Arc::new(Module::new(kernel.compile()))));
+        let kernels = if records { kernels } else { &kernels[..Kernel::CountFeedback as usize] };
+        shaders.passes.iter().cloned().map(Ok).chain(kernels.iter().map(|kernel| self.pass(kernel.clone()))).collect()
+    }
+
+    fn pass(&self, module: Arc<Module>) -> Result<Arc<Shaders>> {
+        Ok(Arc::new(Shaders { is_pass: true, ..self.join(vec![module], false)? }))
+    }
+
+    fn join(&self, modules: Vec<Arc<Module>>, for_libraries: bool) -> Result<Shaders> {
         let stages: Vec<_> = modules.iter().map(|module| module.compiled()).collect();
         let bind_point = match stages[..] {
-            [CompiledStage { stage: Stage::Compute, .. }] => vk::PipelineBindPoint::COMPUTE,
+            [alone] if alone.runs_as() == Stage::Compute => vk::PipelineBindPoint::COMPUTE,
             [CompiledStage { stage: Stage::Vertex, .. }, ..] => vk::PipelineBindPoint::GRAPHICS,
             _ => return Err(Error::Invalid("a pipeline needs a vertex program, or a compute program alone")),
         };
@@ -133,7 +165,7 @@ impl PipelineFactory {
         let color_components = reflections().fold(0, |written, reflection| written | reflection.color_components);
         let vertex_inputs =
             (stages[0].reflection.inputs.rows() >> (heaviside_recompiler::attribute::GENERIC / 16)) as u32;
-        Ok(Shaders { modules, layout, plan, uses, color_components, vertex_inputs })
+        Ok(Shaders { modules, layout, plan, uses, color_components, vertex_inputs, passes: Vec::new(), is_pass: false })
     }
 
     /// Pairs shaders with state, or tells why they make no pipeline.
@@ -144,6 +176,10 @@ impl PipelineFactory {
         }
         let traits = &self.device.profile().traits;
         let stages: Vec<_> = shaders.modules.iter().map(|module| module.compiled()).collect();
+        let mut fixed = *fixed;
+        if let Some(pass) = shaders.passes.last().and_then(|last| last.modules[0].compiled.reflection.pass) {
+            fixed.assembly = Assembly { topology: list_topology(pass.corners), ..Assembly::default() };
+        }
         let mut fixed = fixed.reduced(&stages, traits, self.options.dynamic_states);
         fixed.fit_to(&self.device);
         check_stages(&shaders, &fixed)?;
