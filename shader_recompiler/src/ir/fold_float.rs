@@ -50,6 +50,18 @@ impl Builder {
         self.pair(low, high)
     }
 
+    /// The low or the high half of a word, as a float.
+    pub fn half_to_float(&mut self, word: Value, lane: u16) -> Value {
+        let Some(bits) = self.as_constant(word) else { return self.make(Op::HalfToFloat, lane, [word]) };
+        let half = bits >> (16 * (lane % 2));
+        let size = match half & 0x7fff {
+            denormal @ ..0x400 => (denormal as f32 / 16_777_216.0).to_bits(),
+            normal @ ..0x7c00 => (normal << 13) + ((127 - 15) << 23),
+            special => special << 13 | f32::INFINITY.to_bits(),
+        };
+        self.constant(size | half << 16 & SIGN)
+    }
+
     /// `a` as arithmetic in this mode would hand it on.
     pub fn pass_float(&mut self, mode: FloatMode, a: Value) -> Value {
         let inst = self.inst(a);

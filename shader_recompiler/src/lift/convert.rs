@@ -25,7 +25,7 @@ impl Lifter<'_, '_> {
                     Source::Immediate(bits) => (self.ir.constant(bits >> 12), 0),
                     source => (self.source(source), self.get(Field::SelectB)),
                 };
-                let float = self.ir.make(Op::HalfToFloat, half as u16, [word]);
+                let float = self.ir.half_to_float(word, half as u16);
                 return Ok((self.ir.signed_float(mode, float, self.flag(Field::AbsB), self.flag(Field::NegB)), mode));
             }
             _ => return Err(NO_SUCH_TYPES),
@@ -43,7 +43,7 @@ impl Lifter<'_, '_> {
         }
         let half = self.ir.make(Op::FloatToHalf, (mode & (FloatMode::ROUNDING | FloatMode::FLUSH)).bits(), [value]);
         if self.flag(Field::Cc) {
-            let rounded = self.ir.make(Op::HalfToFloat, 0, [half]);
+            let rounded = self.ir.half_to_float(half, 0);
             self.set_float_flags(FloatMode::empty(), rounded);
         }
         self.set_result(half);
@@ -76,6 +76,9 @@ impl Lifter<'_, '_> {
     pub(super) fn float_to_integer(&mut self) -> Lifted {
         let (value, mode) = self.float_to_convert()?;
         let (size, signed) = (self.get(Field::Size), self.flag(Field::SignedDest));
+        if matches!((self.get(Field::SourceSize), size), (HALF, WIDE) | (WIDE, ..WORD)) {
+            return Err(NO_SUCH_TYPES);
+        }
         let mode = mode.with(FloatMode::SIGNED, signed).bits();
         if size == WIDE {
             let long = self.ir.make(Op::FloatToLong, mode, [value]);

@@ -2,7 +2,7 @@
 
 use super::Lifter;
 use super::float::ZERO_WINS;
-use crate::ir::{FloatMode, HalfMode, Op, Value};
+use crate::ir::{Compare, FloatMode, HalfMode, Op, Value};
 use crate::isa::{Field, Opcode, Source};
 
 impl Lifter<'_, '_> {
@@ -41,7 +41,7 @@ impl Lifter<'_, '_> {
         let old = self.read(Field::Dest);
         let result = match self.get(Field::Merge) {
             0 => halves,
-            1 => self.ir.make(Op::HalfToFloat, 0, [halves]),
+            1 => self.ir.half_to_float(halves, 0),
             2 => self.ir.bit_insert(old, halves, 0, 16),
             _ => self.ir.bit_insert(halves, old, 0, 16),
         };
@@ -53,7 +53,7 @@ impl Lifter<'_, '_> {
         let swizzle = mode & HalfMode::SWIZZLE;
         if swizzle != HalfMode::FLOAT {
             let half = if swizzle.is_empty() { lane } else { swizzle.bits() % 2 };
-            let float = self.ir.make(Op::HalfToFloat, half, [word]);
+            let float = self.ir.half_to_float(word, half);
             word = if self.flag(Field::Ftz) { self.flush_half(float) } else { float };
         }
         self.ir.signed_float(
@@ -68,7 +68,7 @@ impl Lifter<'_, '_> {
     fn flush_half(&mut self, float: Value) -> Value {
         let (size, least_normal) =
             (self.ir.signed_float(FloatMode::empty(), float, true, false), self.ir.float(1.0 / 16384.0));
-        let tiny = self.ir.float_compare(FloatMode::empty(), crate::ir::Compare::LT, size, least_normal);
+        let tiny = self.ir.float_compare(FloatMode::empty(), Compare::LT, size, least_normal);
         self.ir.select(tiny, Value::ZERO, float)
     }
 

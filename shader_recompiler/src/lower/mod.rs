@@ -11,6 +11,7 @@ mod lockstep;
 pub mod prepass;
 mod shuffle;
 pub(crate) mod soft_float;
+mod special_constants;
 pub(crate) mod special_values;
 mod wide_atomics;
 

@@ -67,7 +67,7 @@ impl Emitter<'_, '_> {
     #[inline]
     pub(super) fn float_arithmetic(&mut self, inst: &Inst) -> Val {
         let mode = FloatMode::from_bits_retain(inst.mode);
-        if mode.intersects(FloatMode::ROUNDING) || !self.has_width(mode) {
+        if mode.intersects(FloatMode::ROUNDING) || !self.has_width(mode) || self.has_constant_at_risk(inst, mode) {
             return self.soft_arithmetic(inst, mode);
         }
         if self.state.exact_floats {
@@ -137,8 +137,8 @@ impl Emitter<'_, '_> {
 
     pub(super) fn float_compare(&mut self, inst: &Inst) -> Val {
         let (mode, operands) = (FloatMode::from_bits_retain(inst.mode), [inst.a(), inst.b()]);
-        if !self.has_width(mode) {
-            let operands = operands.map(|value| self.words(value));
+        if !self.has_width(mode) || self.has_constant_at_risk(inst, mode) {
+            let operands = operands.map(|value| self.float_bits(mode, value));
             return soft_float::compare(self.m, mode, operands);
         }
         if !self.honours_denormals(mode)

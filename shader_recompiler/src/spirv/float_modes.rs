@@ -34,6 +34,12 @@ impl Emitter<'_, '_> {
         }
     }
 
+    /// Whether the driver can be told to mind signed zeros, infinities and NaNs.
+    #[inline]
+    pub fn preserves_specials(&self, format: Format) -> bool {
+        self.traits.float_controls2 || self.float_controls(format).preserve_specials
+    }
+
     /// Whether rounding to nearest even can be declared. A device may need it for every width or for none.
     pub fn can_round_to_even(&self) -> bool {
         [(Format::Half, self.has_float16()), (Format::Single, true), (Format::Double, self.traits.float64)]

@@ -22,7 +22,8 @@ impl Emitter<'_, '_> {
     pub(super) fn half_arithmetic(&mut self, value: Value, inst: &Inst) -> Val {
         let mode = HalfMode::from_bits_retain(inst.mode);
         let has_float = (0..3).any(|index| mode.operand(index) & HalfMode::SWIZZLE == HalfMode::FLOAT);
-        let ty = if self.has_float16() && !has_float { HALVES } else { FLOATS };
+        let is_at_risk = self.has_half_at_risk(inst, mode);
+        let ty = if self.has_float16() && !has_float && !is_at_risk { HALVES } else { FLOATS };
         let flushes = mode.contains(HalfMode::FLUSH) && self.state.exact_floats;
         let mut operand = |index| self.half_operand(ty, inst.arg(index), mode.operand(index), flushes);
         let (mut a, mut b, c) = (operand(0), operand(1), (inst.op == Op::HalfFma).then(|| operand(2)));
@@ -31,7 +32,12 @@ impl Emitter<'_, '_> {
             let (either, zero) = (self.m.either(a_is_zero, b_is_zero), self.m.constant(ty, 0));
             [a, b] = [a, b].map(|factor| self.m.select(either, zero, factor));
         }
+        if is_at_risk {
+            a = self.soft_lanes(if inst.op == Op::HalfAdd { Op::FAdd } else { Op::FMul }, [a, b]);
+            b = self.m.constant(ty, 1f32.to_bits().into());
+        }
         let mut result = match c {
+            None if is_at_risk => a,
             Some(c) if self.state.exact_floats => self.multiply_add_through_floats([a, b, c]),
             _ => self.host_arithmetic(inst.op, a, b, c),
         };
