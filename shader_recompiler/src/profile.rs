@@ -254,6 +254,10 @@ pub struct Quirks {
     pub wrong_float_clamp: bool,
     /// `RoundEven` of a double is wrong.
     pub wrong_double_round_even: bool,
+    /// `Log2` of zero, infinity or a negative number is finite.
+    pub wrong_logarithm_limits: bool,
+    /// An unsigned integer with its top bit set is rounded twice on its way to a float.
+    pub wrong_unsigned_to_float: bool,
     /// 16-bit float arithmetic is wrong, or crashes the compiler.
     pub wrong_float16: bool,
     /// The execution modes for 16-bit floats misbehave.

@@ -6,6 +6,16 @@ use crate::attribute::POSITION;
 const SIGN: u32 = 1 << 31;
 const ONE: u32 = 1.0f32.to_bits();
 
+/// The float that the low half of a word is.
+pub(crate) fn widen_half(half: u32) -> f32 {
+    let size = match half & 0x7fff {
+        denormal @ ..0x400 => (denormal as f32 / 16_777_216.0).to_bits(),
+        normal @ ..0x7c00 => (normal << 13) + ((127 - 15) << 23),
+        special => special << 13 | f32::INFINITY.to_bits(),
+    };
+    f32::from_bits(size | half << 16 & SIGN)
+}
+
 impl Builder {
     /// An operation whose result has the width that its mode gives.
     #[inline(always)]
@@ -52,14 +62,10 @@ impl Builder {
 
     /// The low or the high half of a word, as a float.
     pub fn half_to_float(&mut self, word: Value, lane: u16) -> Value {
-        let Some(bits) = self.as_constant(word) else { return self.make(Op::HalfToFloat, lane, [word]) };
-        let half = bits >> (16 * (lane % 2));
-        let size = match half & 0x7fff {
-            denormal @ ..0x400 => (denormal as f32 / 16_777_216.0).to_bits(),
-            normal @ ..0x7c00 => (normal << 13) + ((127 - 15) << 23),
-            special => special << 13 | f32::INFINITY.to_bits(),
-        };
-        self.constant(size | half << 16 & SIGN)
+        match self.as_constant(word) {
+            Some(bits) => self.float(widen_half(bits >> (16 * (lane % 2)))),
+            None => self.make(Op::HalfToFloat, lane, [word]),
+        }
     }
 
     /// `a` as arithmetic in this mode would hand it on.

@@ -17,6 +17,7 @@ mod resource;
 mod verify;
 
 pub(crate) use builder::Builder;
+pub(crate) use fold_float::widen_half;
 pub(crate) use mode::{
     AtomicOp, AtomicType, AttributeAccess, Branch, Compare, FloatMode, HalfMode, Rounding, SystemValue, Transfer,
 };

@@ -39,7 +39,9 @@ impl Emitter<'_, '_> {
     pub(super) fn integer_to_float(&mut self, inst: &Inst) -> Val {
         let (mode, is_long) = (FloatMode::from_bits_retain(inst.mode), inst.op == Op::LongToFloat);
         let integer = if is_long { self.words(inst.a()) } else { self.int(inst.a()) };
-        if mode.intersects(FloatMode::ROUNDING) || !self.has_width(mode) || (is_long && !self.traits.int64) {
+        let is_wrong = self.quirks.wrong_unsigned_to_float && !mode.contains(FloatMode::SIGNED);
+        if mode.intersects(FloatMode::ROUNDING) || !self.has_width(mode) || (is_long && !self.traits.int64) || is_wrong
+        {
             return soft_float::from_integer(self.m, mode, integer);
         }
         let integer = if is_long { self.m.cast(Ty::U64, integer) } else { integer };

@@ -11,7 +11,8 @@ use crate::lower::special_values;
 impl Emitter<'_, '_> {
     #[inline]
     pub(super) fn float_function(&mut self, inst: &Inst) -> Val {
-        if !self.state.exact_floats {
+        let is_corrected = self.state.exact_floats || (inst.op == Op::Log2 && self.quirks.wrong_logarithm_limits);
+        if !is_corrected {
             let a = self.float(inst.a());
             return host_function(self.m, inst.op, a);
         }

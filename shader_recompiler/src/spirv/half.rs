@@ -4,7 +4,7 @@ use rspirv::spirv::{GlslStd450Op as Glsl, Op as Spv};
 
 use super::Emitter;
 use super::module::{Scalar, Ty, Val};
-use crate::ir::{FloatMode, HalfMode, Inst, Op, Value};
+use crate::ir::{FloatMode, HalfMode, Inst, Op, Value, widen_half};
 use crate::lower::float16;
 use crate::lower::soft_float::{self, Format};
 use crate::passes::Demand;
@@ -27,9 +27,11 @@ impl Emitter<'_, '_> {
         let flushes = mode.contains(HalfMode::FLUSH) && self.state.exact_floats;
         let mut operand = |index| self.half_operand(ty, inst.arg(index), mode.operand(index), flushes);
         let (mut a, mut b, c) = (operand(0), operand(1), (inst.op == Op::HalfFma).then(|| operand(2)));
-        if mode.contains(HalfMode::ZERO_WINS) {
+        let zero_wins = mode.contains(HalfMode::ZERO_WINS).then(|| {
             let [a_is_zero, b_is_zero] = [a, b].map(|factor| self.m.compare(Spv::FOrdEqual, factor, 0));
-            let (either, zero) = (self.m.either(a_is_zero, b_is_zero), self.m.constant(ty, 0));
+            (self.m.either(a_is_zero, b_is_zero), self.m.constant(ty, 0))
+        });
+        if let Some((either, zero)) = zero_wins.filter(|_| c.is_some()) {
             [a, b] = [a, b].map(|factor| self.m.select(either, zero, factor));
         }
         if is_at_risk {
@@ -41,6 +43,9 @@ impl Emitter<'_, '_> {
             Some(c) if self.state.exact_floats => self.multiply_add_through_floats([a, b, c]),
             _ => self.host_arithmetic(inst.op, a, b, c),
         };
+        if let Some((either, zero)) = zero_wins.filter(|_| c.is_none()) {
+            result = self.m.select(either, zero, result);
+        }
         let saturates = mode.contains(HalfMode::SATURATE);
         if saturates {
             result = self.saturate(result);
@@ -56,9 +61,7 @@ impl Emitter<'_, '_> {
                 self.m.vector(&[float; 2])
             }
             swizzle => {
-                let word = self.int(value);
-                let word = if flushes { self.flush_halves(word) } else { word };
-                let both = if ty == HALVES { self.m.cast(HALVES, word) } else { self.unpack_halves(word) };
+                let both = self.both_halves(ty, value, flushes);
                 let lane = u32::from(swizzle.bits() % 2);
                 if swizzle.is_empty() {
                     both
@@ -71,6 +74,18 @@ impl Emitter<'_, '_> {
             lanes = self.m.glsl(Glsl::FAbs, [lanes]);
         }
         if mode.contains(HalfMode::NEGATE) { self.m.unary(Spv::FNegate, lanes) } else { lanes }
+    }
+
+    fn both_halves(&mut self, ty: Ty, value: Value, flushes: bool) -> Val {
+        if let Some(word) = self.constant(value).filter(|_| ty == FLOATS) {
+            let kept =
+                |half| if flushes && half & Format::Half.infinity() == 0 { half & Format::Half.sign() } else { half };
+            let lanes = [word, word >> 16].map(|half| self.m.float(widen_half(kept(half))));
+            return self.m.constant_vector(&lanes);
+        }
+        let word = self.int(value);
+        let word = if flushes { self.flush_halves(word) } else { word };
+        if ty == HALVES { self.m.cast(HALVES, word) } else { self.unpack_halves(word) }
     }
 
     fn unpack_halves(&mut self, word: Val) -> Val {

@@ -8,6 +8,7 @@ use super::module::{Id, Module, Ty, Val};
 use super::values::Row;
 use crate::attribute::set_bits;
 use crate::ir::{AtomicOp, AtomicType, Inst, Op, Origin, Transfer, Value};
+use crate::lower::float16;
 use crate::{ConstantAddress, Resource, SpirvVersion, Stage, Traits, Uses, limits};
 
 /// An address with more candidates than this goes through the address table, if there is one.
@@ -401,7 +402,7 @@ impl Emitter<'_, '_> {
             AtomicOp::Max => m.glsl(Glsl::NMax, [a, b]),
             _ => m.fadd(a, b),
         };
-        if ty == AtomicType::F16x2 { m.glsl_to(Glsl::PackHalf2x16, Ty::U32, [new]) } else { m.cast(old.ty, new) }
+        if ty == AtomicType::F16x2 { float16::pack(m, new) } else { m.cast(old.ty, new) }
     }
 
     /// Swaps in `update` of the word at `pointer` until no other thread comes between. It gives the old word.

@@ -26,6 +26,7 @@ macro_rules! quirks {
 quirks! {
     quirks: [
         splits_multiply_add, wrong_float_clamp, wrong_double_round_even, wrong_float16, wrong_float16_controls,
+        wrong_logarithm_limits, wrong_unsigned_to_float,
         unchecked_uniform_reads, wrong_shifted_add, wrong_early_demote, gather_rounds_down, unstable_front_facing,
         wrong_subgroup_shuffle, no_aliased_descriptors
     ],
@@ -124,6 +125,10 @@ fn before_turing(device: &Properties) -> bool {
 static REPORTS: &[QuirkReport] = &[
     report("splits_multiply_add", LAVAPIPE, "the `fused` cases"),
     report("splits_multiply_add", SWIFTSHADER, "the `fused` cases"),
+    report("wrong_logarithm_limits", SWIFTSHADER, "the cases of MUFU.LG2"),
+    report("wrong_unsigned_to_float", SWIFTSHADER, "the cases of I2F"),
+    // Mesa 22.3 offers `SignedZeroInfNanPreserve`, and still takes `x * 0` for 0.
+    report("broken_float_controls", LAVAPIPE, "the cases that multiply by an immediate 0").versions([0; 3]..[1, 0, 0]),
     // Only without AVX-512, but the workaround is exact and the processor isn't the driver's to report.
     report("wrong_double_round_even", LAVAPIPE, "the cases that round a double"),
     report("broken_sparse_residency", LAVAPIPE, "the test `sparse fetches and gathers`"),
