@@ -128,7 +128,6 @@ impl Host {
         samples: vk::SampleCountFlags,
         usage: vk::ImageUsageFlags,
     ) -> VkResult<Image> {
-        let device = self.raw();
         let info = vk::ImageCreateInfo::default()
             .image_type(vk::ImageType::TYPE_2D)
             .format(format)
@@ -137,16 +136,23 @@ impl Host {
             .array_layers(1)
             .samples(samples)
             .usage(usage | vk::ImageUsageFlags::TRANSFER_SRC | vk::ImageUsageFlags::TRANSFER_DST);
-        let is_depth = usage.contains(vk::ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT);
+        self.image_of(info)
+    }
+
+    /// Any 2D image, with a view of all of it.
+    pub fn image_of(&self, info: vk::ImageCreateInfo) -> VkResult<Image> {
+        let (device, format, level_count, layer_count) = (self.raw(), info.format, info.mip_levels, info.array_layers);
+        let view_type = if layer_count > 1 { vk::ImageViewType::TYPE_2D_ARRAY } else { vk::ImageViewType::TYPE_2D };
+        let is_depth = info.usage.contains(vk::ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT);
         let aspect_mask = if is_depth { vk::ImageAspectFlags::DEPTH } else { vk::ImageAspectFlags::COLOR };
-        let range = vk::ImageSubresourceRange { aspect_mask, level_count: 1, layer_count: 1, ..Default::default() };
+        let range = vk::ImageSubresourceRange { aspect_mask, level_count, layer_count, ..Default::default() };
         // SAFETY: the memory meets the image's requirements, and the view and the barrier cover what it has.
         unsafe {
             let raw = self.own(device.create_image(&info, None)?, ash::Device::destroy_image);
             let memory = self.allocate(device.get_image_memory_requirements(raw), Default::default(), false)?;
             device.bind_image_memory(raw, memory, 0)?;
             let info = vk::ImageViewCreateInfo::default().image(raw).format(format).subresource_range(range);
-            let view = device.create_image_view(&info.view_type(vk::ImageViewType::TYPE_2D), None)?;
+            let view = device.create_image_view(&info.view_type(view_type), None)?;
             let barrier = vk::ImageMemoryBarrier::default().image(raw).subresource_range(range);
             let (barriers, all) =
                 ([barrier.new_layout(vk::ImageLayout::GENERAL)], vk::PipelineStageFlags::ALL_COMMANDS);

@@ -2,7 +2,7 @@
 //!
 //! An address counts bytes. A *row* is the four words that share all but the low 4 bits of their address.
 
-use std::ops::{BitAnd, BitOr};
+use std::ops::{BitAnd, BitOr, Not};
 
 /// The primitive's number.
 pub const PRIMITIVE_ID: u32 = 0x060;
@@ -47,6 +47,13 @@ pub struct AttributeSet(pub [u64; 4]);
 impl AttributeSet {
     /// Every word.
     pub const ALL: Self = Self([u64::MAX; 4]);
+
+    /// The set of one word.
+    pub fn of(address: u32) -> Self {
+        let mut set = Self::default();
+        set.insert(address);
+        set
+    }
 
     /// Whether the word at `address` is in the set.
     pub fn contains(&self, address: u32) -> bool {
@@ -104,6 +111,14 @@ impl BitOr for AttributeSet {
 
     fn bitor(self, other: Self) -> Self {
         Self(std::array::from_fn(|index| self.0[index] | other.0[index]))
+    }
+}
+
+impl Not for AttributeSet {
+    type Output = Self;
+
+    fn not(self) -> Self {
+        Self(self.0.map(|word| !word))
     }
 }
 

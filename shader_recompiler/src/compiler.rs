@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use crate::flow::{Flow, Layout};
 use crate::guest::{Guest, Record};
-use crate::ir::{Body, Features};
+use crate::ir::{Body, Features, SystemValue};
 use crate::passes::{self, Addresses};
 use crate::prepass::{Prepass, Role};
 use crate::program::Recorded;
@@ -68,7 +68,11 @@ impl Compiler {
         // VertexB must follow VertexA on every path, and a patch must meet at its barriers.
         let layout =
             if matches!(stage, Stage::VertexA | Stage::TessControl) { Layout::SingleExit } else { Layout::Free };
-        let (header, conventions, body) = self.lift(stage, environment, layout, Features::empty())?;
+        let (header, conventions, mut body) = self.lift(stage, environment, layout, Features::empty())?;
+        // Copies follow a passthrough program on every path too, and every fragment must pass its interlock.
+        if (stage == Stage::Geometry && header.geometry_passthrough()) || body.interlocked.is_some() {
+            (.., body) = self.lift(stage, environment, Layout::SingleExit, Features::empty())?;
+        }
         Ok(Program {
             stage,
             header,
@@ -81,6 +85,7 @@ impl Compiler {
             interface: body.interface,
             features: body.features,
             local_bytes: header.local_bytes(),
+            is_generated: false,
             lockstep: OnceLock::new(),
             body,
         })
@@ -100,6 +105,9 @@ impl Compiler {
         let ir = &mut self.lifter.builder;
         #[cfg(debug_assertions)]
         ir.body.verify();
+        if ir.body.interface.system_values >> SystemValue::OrderingTicket as u32 & 1 != 0 {
+            ir.body.interlocked = passes::remove_lock(&mut ir.body);
+        }
         passes::track_handles(ir, &guest.conventions).map_err(|kind| Error::new(stage, kind))?;
         self.addresses.track(ir, &guest.conventions);
         #[cfg(debug_assertions)]
@@ -110,6 +118,7 @@ impl Compiler {
     /// Compiles the programs of a pipeline, given in pipeline order. A VertexA program is combined with the next.
     ///
     /// Where the device needs a [`Prepass`], its compute modules come first, and then the stages that draw.
+    /// Where it needs a [generated stage](Self::generated_stage), that is among them.
     pub fn compile(
         &mut self,
         stages: &[StageInput],
@@ -145,6 +154,11 @@ impl Compiler {
                 .map(|(input, state)| self.compile_stage(input, state, profile, bindings))
                 .collect();
         }
+        if let Some((index, program)) = &self.generated_stage(&programs, state, profile) {
+            let mut stages = stages.to_vec();
+            stages.insert(*index, StageInput { program, textures: &[] });
+            return self.compile(&stages, state, profile, bindings);
+        }
         let mut compiled = Vec::with_capacity(stages.len());
         for (index, &input) in stages.iter().enumerate() {
             compiled.push(self.compile_stage(input, &StageState::new(&programs, index, state), profile, bindings)?);
@@ -164,6 +178,10 @@ impl Compiler {
             return spirv::emit(&mut self.emitter, input, None, state, profile, &mut bindings.apart());
         }
         let program = input.program;
+        if program.is_passthrough() {
+            let program = &lower::with_copies(program, state);
+            return self.compile_stage(StageInput { program, ..input }, state, profile, bindings);
+        }
         let lockstep = match lower::needs_lockstep(program, &state.shader.launch, profile) {
             true => Some(program.lockstep.get_or_init(|| {
                 self.lift(program.stage, &mut Recorded(program), Layout::Lockstep, program.features)

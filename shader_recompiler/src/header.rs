@@ -96,6 +96,14 @@ impl Header {
         }
     }
 
+    /// This header, for an ordinary geometry program that emits so many vertices.
+    pub(crate) fn emitting(mut self, topology: OutputTopology, vertices: u32) -> Self {
+        self.0[0] &= !(1 << 24);
+        self.0[3] = self.0[3] & !(0xf << 24) | [1, 6, 7][topology as usize] << 24;
+        self.0[4] = self.0[4] & !0xfff | vertices;
+        self
+    }
+
     /// The most vertices that one invocation of a geometry program emits.
     pub fn max_output_vertices(&self) -> u32 {
         self.bits(128, 12)

@@ -1,6 +1,6 @@
 //! What a device can do, and what its driver gets wrong.
 
-use crate::Stage;
+use crate::{Stage, attribute};
 
 /// All that the recompiler knows of a device.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -244,6 +244,19 @@ pub struct Traits {
     pub address_table: bool,
 }
 
+impl Traits {
+    /// Whether a stage before the geometry stage may choose the layer, or the viewport, by the core capability.
+    pub(crate) fn routes_in_core(&self, address: u32) -> bool {
+        let feature = if address == attribute::LAYER { self.output_layer } else { self.output_viewport_index };
+        feature && self.spirv >= SpirvVersion::V1_5
+    }
+
+    /// Whether it may by any means.
+    pub(crate) fn routes_early(&self, address: u32) -> bool {
+        self.routes_in_core(address) || (self.viewport_index_layer && self.multi_viewport)
+    }
+}
+
 /// The defects of a driver that change the SPIR-V, each named for its symptom.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(default, deny_unknown_fields))]
@@ -276,4 +289,8 @@ pub struct Quirks {
     pub wrong_subgroup_shuffle: bool,
     /// Two variables of different types on one binding fail.
     pub no_aliased_descriptors: bool,
+    /// An input `Position` that is no member of a block fails to compile.
+    pub no_bare_position_input: bool,
+    /// A barrier that only some threads of a workgroup reach is mishandled.
+    pub wrong_divergent_barrier: bool,
 }

@@ -89,7 +89,7 @@ impl Quirks {
             splits_multiply_add, wrong_float_clamp, wrong_double_round_even, wrong_float16, wrong_float16_controls,
             wrong_logarithm_limits, wrong_unsigned_to_float,
             unchecked_uniform_reads, wrong_shifted_add, wrong_early_demote, gather_rounds_down, unstable_front_facing,
-            wrong_subgroup_shuffle, no_aliased_descriptors
+            wrong_subgroup_shuffle, no_aliased_descriptors, no_bare_position_input, wrong_divergent_barrier
         ])
     }
 }
@@ -228,6 +228,7 @@ fn intel() -> Profile {
         wrong_float16: true,
         gather_rounds_down: true,
         unstable_front_facing: true,
+        wrong_divergent_barrier: true,
         ..Quirks::default()
     };
     Profile { traits, quirks }
@@ -282,7 +283,12 @@ fn adreno() -> Profile {
     };
     Profile {
         traits,
-        quirks: Quirks { wrong_subgroup_shuffle: true, no_aliased_descriptors: true, ..Quirks::default() },
+        quirks: Quirks {
+            wrong_subgroup_shuffle: true,
+            no_aliased_descriptors: true,
+            no_bare_position_input: true,
+            ..Quirks::default()
+        },
     }
 }
 

@@ -25,6 +25,8 @@ pub struct Program {
     pub(crate) interface: Interface,
     pub(crate) features: Features,
     pub(crate) local_bytes: u32,
+    /// Whether it is the compiler's own, and no guest's.
+    pub(crate) is_generated: bool,
     /// The program lifted again for a device whose subgroups are narrower than a warp, once one asks for it.
     pub(crate) lockstep: OnceLock<Result<Arc<Body>>>,
 }
@@ -148,6 +150,11 @@ impl Program {
             (header + (block.code.start & !1)..header + block.end(), targets.map(|edge| edge.target as usize).collect())
         });
         blocks.collect()
+    }
+
+    /// Whether it is a geometry program that hands its input primitive on.
+    pub(crate) fn is_passthrough(&self) -> bool {
+        self.stage == Stage::Geometry && self.header.geometry_passthrough()
     }
 
     /// The IR, in the order that it runs.

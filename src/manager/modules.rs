@@ -147,8 +147,18 @@ impl Shared {
     }
 
     fn shaders(&self, demand: &Demand) -> Result<Arc<Shaders>> {
-        let stages: Vec<_> = demand.stages.iter().filter_map(|stage| Some((stage.shader.as_deref()?, stage))).collect();
-        let programs: Vec<_> = stages.iter().map(|(shader, _)| &shader.program).collect();
+        let generated;
+        let mut stages: Vec<_> =
+            demand.stages.iter().filter_map(|stage| Some((stage.shader.as_deref()?, stage))).collect();
+        let mut programs: Vec<_> = stages.iter().map(|(shader, _)| &shader.program).collect();
+        if let Some((index, program)) =
+            self.with_compiler(|compiler| compiler.generated_stage(&programs, demand.state, &self.profile))
+        {
+            let shader = Arc::new(Shader::parsed(program));
+            generated = (shader.clone(), StageDemand { shader: Some(shader), facts: Vec::new() });
+            stages.insert(index, (&generated.0, &generated.1));
+            programs.insert(index, &generated.0.program);
+        }
         let mut bindings = if self.uses_libraries { Bindings::split_sets() } else { Bindings::single_set() };
         let (mut keys, mut modules) = (Vec::new(), Vec::new());
         let prepass = Prepass::new(&programs, demand.state, &self.profile);

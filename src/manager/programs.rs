@@ -30,7 +30,7 @@ impl Shader {
         Self { program, key, hash, handle_slots, halves }
     }
 
-    fn parsed(program: Program) -> Self {
+    pub(super) fn parsed(program: Program) -> Self {
         let code = program.code().to_vec();
         let key =
             evidence_key(program.stage(), &code, program.constants(), program.conventions(), program.start_offset());

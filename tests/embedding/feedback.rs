@@ -5,14 +5,10 @@ use heaviside::recompiler::{DepthMode, FeedbackBuffer, TessDomain};
 use heaviside_testkit::Random;
 
 use crate::kit::console::FULL_SCREEN;
-use crate::kit::feedback::{SKIP, UNTOUCHED, discarding, marking, marks, recording};
+use crate::kit::feedback::{SKIP, UNTOUCHED, discarding, marking, marking_vertex, marks, recording};
 use crate::kit::{Rig, Setup, fragment, painting, shade, shade_bits, vertex};
 
 const ONE: u32 = 1f32.to_bits();
-
-fn marking_vertex(addresses: impl IntoIterator<Item = u32>) -> String {
-    format!(".stage vertex; ALD R0, a[0x2fc]; {} EXIT", marking(addresses))
-}
 
 #[test]
 fn four_buffers_take_any_words_in_any_order() {
@@ -75,7 +71,7 @@ fn the_fragment_stage_still_gets_what_is_recorded() {
 #[test]
 fn built_ins_are_recorded_as_the_program_wrote_them() {
     // This device has no clip distances, and leaves the depth range to the shader.
-    let mut rig = discarding(Setup { profile: Some("mali"), ..Setup::default() }, Topology::POINT_LIST);
+    let mut rig = discarding(Setup::narrowed("mali"), Topology::POINT_LIST);
     let addresses = [0x70, 0x74, 0x78, 0x7c, 0x6c, 0x2c4, 0x68, 0x3a0];
     rig.bind(&marking_vertex(addresses));
     let state = rig.context.shader_state_mut();
@@ -132,7 +128,7 @@ fn each_stream_goes_to_its_buffers() {
 
 #[test]
 fn streams_that_nothing_records_need_no_trait() {
-    let mut rig = discarding(Setup { profile: Some("mali"), ..Setup::default() }, Topology::POINT_LIST);
+    let mut rig = discarding(Setup::narrowed("mali"), Topology::POINT_LIST);
     rig.bind_both(&marking_vertex([0x80]), &streaming("points"));
     assert_eq!(rig.capture(3, &[recording(0, &[0x84])]).0, [marks([0, 32, 1, 2], &[0x84])]);
 }

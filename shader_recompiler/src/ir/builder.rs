@@ -43,7 +43,7 @@ impl Builder {
         body.textures.clear();
         body.addresses.clear();
         body.approximations.clear();
-        (body.interface, body.features) = Default::default();
+        (body.interface, body.features, body.interlocked) = Default::default();
 
         self.numbered.clear();
         self.numbered.resize((instructions * 4 + 32).next_power_of_two(), (VACANT, 0));

@@ -150,6 +150,8 @@ pub(crate) struct Body {
     /// For each guest instruction that gave any IR: its first value and its address.
     pub addresses: Vec<(u32, u32)>,
     pub approximations: Vec<Approximation>,
+    /// The values that the fragments of one pixel run in order.
+    pub interlocked: Option<std::ops::Range<Value>>,
     pub interface: Interface,
     pub features: Features,
 }

@@ -174,6 +174,8 @@ numbered! {
         SampleMask,
         /// The sample's offset from the pixel's centre, packed as IPA takes it.
         SampleOffset,
+        /// The fragment's turn at the interlock.
+        OrderingTicket,
     }
 }
 

@@ -226,9 +226,11 @@ impl Lifter<'_, '_> {
 
     pub(super) fn emit_geometry(&mut self) -> Lifted {
         self.only_in(&[Stage::Geometry])?;
+        // The hardware emits for a passthrough program.
+        let streams = if self.guest.header.geometry_passthrough() { 0 } else { 4 };
         let stream = self.b();
         let stream = self.ir.bit_and(stream, 3);
-        for number in 0..4 {
+        for number in 0..streams {
             let chosen = self.ir.compare(Compare::EQ, stream, number);
             if chosen == Value::FALSE {
                 continue;

@@ -18,6 +18,7 @@ impl Lifter<'_, '_> {
             ThreadX | ThreadY | ThreadZ | GroupX | GroupY | GroupZ | GroupThreads => stage == Stage::Compute,
             Invocation => matches!(stage, Stage::TessControl | Stage::Geometry),
             InputVertices => matches!(stage, Stage::TessControl | Stage::TessEval | Stage::Geometry),
+            OrderingTicket => stage == Stage::Fragment,
             _ => true,
         };
         if !exists {
@@ -35,6 +36,7 @@ impl Lifter<'_, '_> {
         let number = self.get(Field::Number);
         let value = match number {
             0x00 => self.system_value(Lane),
+            0x0f => self.system_value(OrderingTicket),
             0x10 | 0x1d => {
                 // In the invocation info, the low byte numbers the primitive within its batch: always the first here.
                 let vertices = self.system_value(InputVertices);

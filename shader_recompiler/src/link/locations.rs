@@ -11,12 +11,15 @@ pub(crate) fn has_location(address: u32) -> bool {
     address == attribute::FOG || (GENERIC_ROWS | LEGACY_ROWS & !FOG_ROW) >> (address / 16) & 1 != 0
 }
 
+/// The rows that take a spare location. The layer and the viewports have one on their way to the last stage.
 fn legacy_rows(set: &AttributeSet, rows: u64) -> u64 {
-    rows & LEGACY_ROWS & if set.contains(attribute::FOG) { !0 } else { !FOG_ROW }
+    let lone = [attribute::FOG, attribute::LAYER, attribute::VIEWPORT, attribute::VIEWPORT_MASK];
+    let lone = lone.into_iter().filter(|&address| set.contains(address));
+    lone.fold(rows & LEGACY_ROWS & !FOG_ROW, |rows, address| rows | 1 << (address / 16))
 }
 
 pub(super) fn has_legacy(set: &AttributeSet) -> bool {
-    (set.0[2] >> 32 | set.0[3]) != 0 && legacy_rows(set, set.rows()) != 0
+    (set.0[0] & (3 << (attribute::LAYER / 4)) | set.0[2] >> 32 | set.0[3]) != 0 && legacy_rows(set, set.rows()) != 0
 }
 
 /// The location of a row among the outputs of a stage. Legacy rows take the generic ones that it leaves free.

@@ -42,21 +42,23 @@ impl StageState {
             stage < Stage::Fragment && programs.get(index + 1).is_none_or(|next| next.stage() == Stage::Fragment);
         let draws_points = is_last
             && match stage {
-                Stage::Geometry if !program.header().geometry_passthrough() => {
-                    program.header().output_topology() == Some(OutputTopology::Points)
-                }
+                Stage::Geometry if program.is_passthrough() => geometry_input(state) == InputTopology::Points,
+                Stage::Geometry => program.header().output_topology() == Some(OutputTopology::Points),
                 Stage::TessEval => state.tessellation.output == TessOutput::Points,
                 _ => state.topology == InputTopology::Points,
             };
 
         let (mut written, mut patch_written, mut clipped_by) = Default::default();
         if let Some(previous) = previous {
-            (written, patch_written) =
-                (previous.interface.outputs, previous.interface.patch_outputs & program.interface.patch_inputs);
+            (written, patch_written) = (
+                outputs_of(programs, index - 1, state),
+                previous.interface.patch_outputs & program.interface.patch_inputs,
+            );
             // Where a legacy or per-patch attribute lies depends on all else that is written, as does an array's length.
             let inputs = &program.interface.inputs;
             clipped_by = if stage == Stage::Fragment { state.clip_distances & clip_distances(&written) } else { 0 };
             if !locations::has_legacy(inputs)
+                && !program.is_passthrough()
                 && patch_written == AttributeSet::default()
                 && clip_distances(inputs) | clipped_by == 0
             {
@@ -64,10 +66,17 @@ impl StageState {
             }
         }
         let mut shader = read_by(program, is_last, draws_points, state);
+        let distances = clip_distances(&outputs_of(programs, index, state));
+        if is_last {
+            shader.clip_distances = state.clip_distances & distances;
+        }
+        if program.is_passthrough() {
+            shader.passthrough = handed_on(programs, index, state);
+        }
         if stage == Stage::Fragment {
             shader.clip_distances = clipped_by;
         }
-        let fragment = programs.get(index + 1).filter(|_| is_last && clip_distances(&program.interface.outputs) != 0);
+        let fragment = programs.get(index + 1).filter(|_| is_last && distances != 0);
         let fragment_reads_clip = fragment.map(|fragment| clip_distances(&fragment.interface.inputs) != 0);
         let kept_rows = if shader.feedback.is_empty() { u64::MAX } else { read_rows(program, programs.get(index + 1)) };
         Self { shader, written, patch_written, kept_rows, is_last, draws_points, fragment_reads_clip, role: None }
@@ -91,6 +100,36 @@ impl StageState {
     }
 }
 
+/// What `programs[index]` gives the next stage.
+fn outputs_of(programs: &[&Program], index: usize, state: &ShaderState) -> AttributeSet {
+    match programs[index] {
+        program if program.is_passthrough() => with_handed_on(program, handed_on(programs, index, state)),
+        program => program.interface.outputs,
+    }
+}
+
+/// What the passthrough program `programs[index]` takes from each input vertex. Its own outputs come first.
+fn handed_on(programs: &[&Program], index: usize, state: &ShaderState) -> AttributeSet {
+    let program = programs[index];
+    let written = programs[..index].last().map(|previous| previous.interface.outputs).unwrap_or_default();
+    let mask = if program.is_generated { AttributeSet::ALL } else { state.passthrough };
+    written & mask & !with_handed_on(program, AttributeSet::default())
+}
+
+/// All the outputs of a passthrough program. A geometry stage hides the primitive's number unless it writes it.
+pub(crate) fn with_handed_on(program: &Program, handed_on: AttributeSet) -> AttributeSet {
+    program.interface.outputs | handed_on | AttributeSet::of(attribute::PRIMITIVE_ID)
+}
+
+/// The primitives that reach a geometry program.
+fn geometry_input(state: &ShaderState) -> InputTopology {
+    match (state.topology, state.tessellation.output) {
+        (InputTopology::Patches, TessOutput::Points) => InputTopology::Points,
+        (InputTopology::Patches, _) if state.tessellation.domain == TessDomain::Isolines => InputTopology::Lines,
+        (topology, _) => topology,
+    }
+}
+
 /// The output rows that anything but transform feedback may read. The others leave their locations to it.
 fn read_rows(program: &Program, fragment: Option<&&Program>) -> u64 {
     const FRONT_COLORS: u64 = 3 << (attribute::COLOR / 16);
@@ -98,7 +137,11 @@ fn read_rows(program: &Program, fragment: Option<&&Program>) -> u64 {
     if program.features.contains(Features::READS_OUTPUTS) {
         return u64::MAX;
     }
-    let handed_over = program.vertex_a.as_ref().map_or(0, |(vertex_a, _)| vertex_a.interface.outputs.rows());
+    let handed_over = match &program.vertex_a {
+        Some((vertex_a, _)) => vertex_a.interface.outputs.rows(),
+        None if program.is_passthrough() => program.interface.outputs.rows(),
+        None => 0,
+    };
     let interpolated = fragment.map_or(0, |fragment| fragment.interface.inputs.rows());
     handed_over | interpolated | (interpolated & FRONT_COLORS) << 2 | CLIP_DISTANCES
 }
@@ -122,15 +165,7 @@ fn read_by(program: &Program, is_last: bool, draws_points: bool, state: &ShaderS
         }
         Stage::TessControl => {}
         Stage::TessEval => read.tessellation = state.tessellation,
-        Stage::Geometry => {
-            read.topology = match (state.topology, state.tessellation.output) {
-                (InputTopology::Patches, TessOutput::Points) => InputTopology::Points,
-                (InputTopology::Patches, _) if state.tessellation.domain == TessDomain::Isolines => {
-                    InputTopology::Lines
-                }
-                (topology, _) => topology,
-            };
-        }
+        Stage::Geometry => read.topology = geometry_input(state),
         Stage::Fragment => {
             if interface.inputs.contains(attribute::PRIMITIVE_ID) && state.topology == InputTopology::Quads {
                 read.topology = state.topology;
@@ -152,7 +187,6 @@ fn read_by(program: &Program, is_last: bool, draws_points: bool, state: &ShaderS
         read.feedback.clone_from(&state.feedback);
         (read.depth_mode, read.viewport_transform) = (state.depth_mode, state.viewport_transform);
         read.fixed_point_size = state.fixed_point_size && draws_points;
-        read.clip_distances = state.clip_distances & locations::clip_distances(&interface.outputs);
     }
     read
 }

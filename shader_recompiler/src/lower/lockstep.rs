@@ -9,7 +9,7 @@ use crate::ir::{AtomicOp, AtomicType, Features, Inst};
 use crate::spirv::Emitter;
 use crate::spirv::builtins::Key;
 use crate::spirv::module::{Id, Ty, Val};
-use crate::{Launch, Profile, Program, Stage, StageSet};
+use crate::{Launch, Profile, Program, Stage, StageSet, passes};
 
 /// The lanes of a guest warp.
 pub(crate) const WARP: u32 = 32;
@@ -29,7 +29,11 @@ pub(crate) fn needs_lockstep(program: &Program, launch: &Launch, profile: &Profi
         && subgroup.ballot
         && subgroup.shuffle
         && !profile.quirks.wrong_subgroup_shuffle;
-    (features.contains(Features::WARP) && !has_warps) || (relies_on_step && launch.threads() > 1)
+    // The console waits only for the threads that have not ended. In lockstep none ends early.
+    let parts_at_barrier = profile.quirks.wrong_divergent_barrier
+        && features.contains(Features::BARRIER)
+        && passes::has_divergent_barrier(&program.body);
+    parts_at_barrier || (features.contains(Features::WARP) && !has_warps) || (relies_on_step && launch.threads() > 1)
 }
 
 impl Emitter<'_, '_> {

@@ -1,4 +1,5 @@
-//! What stands in for a missing trait, one file for each. All of it happens while emitting: the IR is never copied.
+//! What stands in for a missing trait, one file for each. All but [`passthrough`] happens while emitting, without a
+//! copy of the IR.
 
 mod clip_distances;
 mod demote;
@@ -8,6 +9,8 @@ pub(crate) mod float16;
 mod fused;
 mod image_bounds;
 mod lockstep;
+mod passthrough;
+mod position_block;
 pub mod prepass;
 mod shuffle;
 pub(crate) mod soft_float;
@@ -16,3 +19,4 @@ pub(crate) mod special_values;
 mod wide_atomics;
 
 pub(crate) use lockstep::{WARP, needs_lockstep};
+pub(crate) use passthrough::with_copies;

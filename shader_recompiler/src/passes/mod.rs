@@ -1,16 +1,18 @@
 //! The few passes over a finished [`Body`](crate::ir::Body).
 //!
 //! Parsing runs [`track_handles`] and [`Addresses::track`], which visit only the instructions that name a resource.
-//! Compiling runs [`Demands::find`], the one sweep over everything, and the other two only for programs that need them.
+//! Compiling runs [`Demands::find`], the one sweep over everything, and the others only for programs that need them.
 
 mod addresses;
 mod demand;
 mod handles;
+mod interlock;
 mod patch_barriers;
 mod uniformity;
 
 pub(crate) use addresses::Addresses;
 pub(crate) use demand::{Demand, Demands};
 pub(crate) use handles::track_handles;
+pub(crate) use interlock::remove_lock;
 pub(crate) use patch_barriers::patch_barriers;
-pub(crate) use uniformity::varying_values;
+pub(crate) use uniformity::{has_divergent_barrier, varying_values};

@@ -9,7 +9,7 @@ struct Construct {
     parts: bool,
 }
 
-/// One flag for each value.
+/// One flag for each value. The marker that opens a construct has it if threads may part there.
 pub(crate) fn varying_values(body: &Body) -> Vec<bool> {
     let count = body.insts.len();
     let mut varying = vec![false; count];
@@ -22,6 +22,27 @@ pub(crate) fn varying_values(body: &Body) -> Vec<bool> {
         }
     }
     varying
+}
+
+/// Whether some threads of a workgroup may reach a barrier that others don't.
+pub(crate) fn has_divergent_barrier(body: &Body) -> bool {
+    let varying = varying_values(body);
+    // For each open construct: whether threads may have parted in it or around it, and whether a barrier is in it.
+    let (mut open, mut some_returned) = (Vec::<(bool, bool)>::new(), false);
+    for (inst, varies) in body.insts.iter().zip(varying) {
+        let parted = open.last().is_some_and(|&(parted, _)| parted);
+        match inst.op {
+            Op::If | Op::Switch | Op::Loop => open.push((parted || varies, false)),
+            Op::EndIf | Op::EndSwitch | Op::EndLoop => _ = open.pop(),
+            Op::Barrier | Op::CountThreads if parted || some_returned => return true,
+            Op::Barrier | Op::CountThreads => open.iter_mut().rev().take_while(|it| !it.1).for_each(|it| it.1 = true),
+            // A loop may come round to a barrier that lies before the return.
+            Op::Return if parted && open.first().is_some_and(|&(_, has_barrier)| has_barrier) => return true,
+            Op::Return => some_returned |= parted,
+            _ => {}
+        }
+    }
+    false
 }
 
 /// Tells whether anything changed.
@@ -54,7 +75,7 @@ fn sweep_once(body: &Body, varying: &mut [bool], uneven: &mut [bool], give_up: b
             Op::Loop => {
                 loops.push(index);
                 phis_vary = false;
-                false
+                uneven[index]
             }
             Op::Break | Op::Continue => {
                 if let Some(&start) = loops.last().filter(|_| parted || operands_vary) {

@@ -142,6 +142,7 @@ impl Emitter<'_, '_> {
             }
             InputVertices if self.stage == Stage::Geometry => self.m.uint(self.input_primitive().1),
             InputVertices => self.load_builtin(BuiltIn::PatchVertices, Ty::U32),
+            OrderingTicket => self.m.uint(0),
             YDirection => self.m.float(if self.state.y_negate { -1.0 } else { 1.0 }),
             SampleMask => {
                 let (variable, first) =

@@ -9,7 +9,7 @@ use super::module::{Id, Scalar, Ty, Val};
 use super::values::Row;
 use crate::attribute::{self, set_bits};
 use crate::ir::{AttributeAccess, Inst, Op, Value};
-use crate::{AttributeType, InputTopology, Interpolation, SpirvVersion, Stage, link};
+use crate::{AttributeType, InputTopology, Interpolation, Stage, link};
 
 pub(super) const ROW: Ty = Ty::F32.times(4);
 /// In the per-patch space, the outer levels come first, and then the inner ones.
@@ -69,7 +69,7 @@ impl Emitter<'_, '_> {
             return self.define_row(value, Row::Vector(vector));
         }
         if (row * 16, self.stage) == (attribute::POSITION, Stage::Fragment) {
-            let coordinate = self.fragment_coordinate();
+            let coordinate = self.guest_coordinate();
             return self.define_row(value, Row::Vector(coordinate));
         }
 
@@ -128,7 +128,7 @@ impl Emitter<'_, '_> {
     }
 
     /// The length of the arrays that hold an attribute for each vertex.
-    pub(super) fn vertex_count(&self, output: bool) -> Option<u32> {
+    pub fn vertex_count(&self, output: bool) -> Option<u32> {
         match (self.stage, output) {
             (Stage::TessControl, true) => Some(self.output_vertices()),
             (Stage::TessControl | Stage::TessEval, false) => Some(PATCH_VERTICES),
@@ -199,6 +199,11 @@ impl Emitter<'_, '_> {
         let (builtin, ty, length, index) = match address {
             ..INNER_LEVELS if patch => (BuiltIn::TessLevelOuter, Ty::F32, Some(4), Some(component)),
             _ if patch => (BuiltIn::TessLevelInner, Ty::F32, Some(2), Some(component)),
+            // Only the last stage has these as built-ins.
+            attribute::LAYER | attribute::VIEWPORT | attribute::VIEWPORT_MASK if self.stage != Stage::Fragment => {
+                let variable = self.row_variable(output, false, address / 16, ROW);
+                return Some(Place { variable, ty: Ty::F32, index: Some(component) });
+            }
             attribute::POSITION..attribute::GENERIC => (BuiltIn::Position, ROW, None, Some(component)),
             attribute::POINT_SIZE => {
                 let capability = match self.stage {
@@ -275,7 +280,12 @@ impl Emitter<'_, '_> {
         if word.is_some() || !is_written {
             return word;
         }
-        let place = self.passed_builtin(output, patch, address)?;
+        if !output && !patch && address / 16 == attribute::POSITION / 16 && self.quirks.no_bare_position_input {
+            let vertex = self.vertex_index(false, vertex?);
+            return Some(self.position_in_block(vertex, address / 4 % 4));
+        }
+        let place =
+            if output { self.builtin_output(patch, address) } else { self.passed_builtin(false, patch, address) }?;
         Some(self.load_place(output, place, vertex))
     }
 
@@ -301,15 +311,15 @@ impl Emitter<'_, '_> {
     /// The built-in for the layer or the viewport, if this stage can have it.
     pub(super) fn routing_builtin(&mut self, address: u32, output: bool) -> Option<BuiltIn> {
         let (traits, is_layer) = (self.traits, address == attribute::LAYER);
-        let is_core = traits.spirv >= SpirvVersion::V1_5
-            && if is_layer { traits.output_layer } else { traits.output_viewport_index };
         let capability = match () {
             () if !is_layer && !traits.multi_viewport => None,
             () if traits.geometry && (self.stage == Stage::Geometry || !output) => {
                 Some(if is_layer { Capability::Geometry } else { Capability::MultiViewport })
             }
-            () if is_core => Some(if is_layer { Capability::ShaderLayer } else { Capability::ShaderViewportIndex }),
-            () if traits.viewport_index_layer && traits.multi_viewport => {
+            () if traits.routes_in_core(address) => {
+                Some(if is_layer { Capability::ShaderLayer } else { Capability::ShaderViewportIndex })
+            }
+            () if traits.routes_early(address) => {
                 self.m.extension("SPV_EXT_shader_viewport_index_layer", None);
                 Some(Capability::ShaderViewportIndexLayerEXT)
             }

@@ -18,9 +18,11 @@ mod function;
 mod half;
 mod inputs;
 mod integer;
+mod interlock;
 pub(crate) mod memory;
 mod modes;
 mod outputs;
+mod scaling;
 mod surface;
 pub(crate) mod texture;
 pub(crate) mod texture_binding;
@@ -160,7 +162,7 @@ impl<'a> Emitter<'a, '_> {
             .state
             .debug_names
             .then(|| self.m.string(if ends_thread { self.stage.name() } else { Stage::VertexA.name() }));
-        let annotated = file.is_some() || !barriers.is_empty();
+        let annotated = file.is_some() || !barriers.is_empty() || body.interlocked.is_some();
         for (value, inst) in (0..).map(Value).zip(&body.insts) {
             if annotated {
                 self.annotate(value, file, &barriers);
@@ -180,6 +182,7 @@ impl<'a> Emitter<'a, '_> {
         if barriers.binary_search(&value).is_ok() {
             self.barrier();
         }
+        self.mark_interlock(value);
         let is_code =
             !self.demand(value).is_empty() && !matches!(self.body.inst(value).op, Op::Constant | Op::Truth | Op::Phi);
         if let Some(file) = file.filter(|_| is_code && self.m.block().is_some()) {

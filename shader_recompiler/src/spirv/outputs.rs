@@ -134,7 +134,7 @@ impl Emitter<'_, '_> {
         self.builtin(true, BuiltIn::Position, ROW, [None, self.vertex_count(true)])
     }
 
-    fn builtin_output(&mut self, patch: bool, address: u32) -> Option<Place> {
+    pub(super) fn builtin_output(&mut self, patch: bool, address: u32) -> Option<Place> {
         let (builtin, length) = match address {
             _ if patch => return self.passed_builtin(true, true, address),
             attribute::PRIMITIVE_ID if self.stage == Stage::Geometry => (BuiltIn::PrimitiveId, None),
@@ -186,6 +186,9 @@ impl Emitter<'_, '_> {
         if self.link.draws_points && (self.state.fixed_point_size || !outputs.contains(attribute::POINT_SIZE)) {
             let size = self.push_constant(Ty::F32, offset_of!(PushConstants, point_size), None);
             self.store_builtin(attribute::POINT_SIZE, size);
+        }
+        if self.state.resolution_scaling && (self.link.draws_points || outputs.contains(attribute::POINT_SIZE)) {
+            self.scale_point_size();
         }
         // Every distance in the array clips, unless it is 0.
         for index in (0..self.clip_distance_count(true)).filter(|index| self.state.clip_distances >> index & 1 == 0) {

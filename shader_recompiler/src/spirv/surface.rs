@@ -91,7 +91,13 @@ impl Emitter<'_, '_> {
     }
 
     pub(super) fn surface(&mut self, op: &TextureOp, bound: &Bound) -> Option<Val> {
-        let (mut place, ty) = (self.texel_place(op, bound), bound.view.components.ty());
+        let place = self.texel_place(op, bound);
+        let block = self.scaled_texel(bound, place, None, !matches!(op.access, Access::Read(_)));
+        self.over_block(block, |this, place| this.access_texel(op, bound, place))
+    }
+
+    fn access_texel(&mut self, op: &TextureOp, bound: &Bound, mut place: Val) -> Option<Val> {
+        let ty = bound.view.components.ty();
         // Without the extended formats, two raw words are seen as four halves.
         let in_halves = matches!(op.access, Access::Read(Some(8)) | Access::Write(Some(8), _))
             && bound.view.format == Some(ImageFormat::Rgba16ui);

@@ -115,9 +115,9 @@ impl Emitter<'_, '_> {
 
     /// The size of a level of a texture, without its layers, as floats.
     pub fn size_in_texels(&mut self, bound: &Bound, level: Option<Val>) -> Val {
-        let (image, axes) =
-            (self.image(bound), bound.view.shape.coordinates().min(size_lanes(bound.view.shape).into()) as u8);
-        let size = self.image_size(bound, image, level);
+        let axes = bound.view.shape.coordinates().min(size_lanes(bound.view.shape).into()) as u8;
+        let image = self.image(bound);
+        let size = self.guest_size(bound, image, level);
         let size = match axes {
             _ if axes == size.ty.lanes => size,
             1 => self.m.lane(size, 0),
@@ -358,12 +358,15 @@ impl Emitter<'_, '_> {
     }
 
     fn fetch(&mut self, op: &TextureOp, bound: &Bound) -> Texel {
-        let (mut place, image) = (self.texel_place(op, bound), self.image(bound));
+        let place = self.texel_place(op, bound);
         let (kind, mut index) = match (op.level, bound.view.multisample) {
             (Level::Sample(sample), true) => (ImageOperands::SAMPLE, self.int(sample)),
             (Level::Explicit(level), false) => (ImageOperands::LOD, self.int(level)),
             (_, multisample) => (if multisample { ImageOperands::SAMPLE } else { ImageOperands::LOD }, self.m.uint(0)),
         };
+        let level = matches!(op.level, Level::Explicit(level) if level != Value::ZERO && !bound.view.multisample);
+        let mut place = self.scaled_texel(bound, place, level.then_some(index), false).place;
+        let image = self.image(bound);
         let inside = self.confine_texel(bound, image, &mut place, Some(&mut index));
         let is_buffer = bound.view.shape == TextureType::Buffer;
         let operands = &[image, place.id, kind.bits(), index.id][..if is_buffer { 2 } else { 4 }];
@@ -410,7 +413,7 @@ impl Emitter<'_, '_> {
         // A level past the last has no size.
         let exists = level.map(|level| self.m.lt(level, depth));
         let level = level.zip(exists).map(|(level, exists)| self.m.select(exists, level, 0));
-        let size = self.image_size(bound, image, level);
+        let size = self.guest_size(bound, image, level);
         let size = exists.map_or(size, |exists| self.m.select(exists, size, 0));
         let mut words = [zero, zero, zero, if bound.view.multisample { one } else { depth }];
         (0..size.ty.lanes).for_each(|axis| words[usize::from(axis)] = self.m.lane(size, axis.into()));

@@ -1,6 +1,7 @@
 //! From a texture operation's source to its descriptor: one, an element of an array, or an element of a pool.
 
 use std::mem::offset_of;
+use std::ops::Range;
 
 use rspirv::spirv::{Capability, Decoration, Dim, GlslStd450Op as Glsl, Op as Spv, StorageClass};
 
@@ -323,6 +324,12 @@ impl Emitter<'_, '_> {
     fn sampled_image_type(&mut self, view: &TextureView) -> Id {
         let image = self.image_type(view, false);
         self.m.unique_type(Spv::TypeSampledImage, &[image])
+    }
+
+    /// The bits of a descriptor's elements in [`PushConstants::scaled_textures`]. A pool has none.
+    pub(super) fn scale_bits(&self, bound: &Bound) -> Option<Range<u32>> {
+        let first: u32 = self.textures[..bound.binding].iter().map(|binding| binding.count).sum();
+        Some(first..first + self.textures[bound.binding].count).filter(|bits| !bits.is_empty())
     }
 
     /// Decorates an id that stands for the descriptor, if that may differ between invocations.

@@ -39,8 +39,7 @@ impl Rig {
             Ok(())
         });
         let written = |buffer| {
-            let bytes = self.host.read(buffer).unwrap();
-            let mut words: Vec<_> = bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
+            let mut words = self.read_buffer(buffer);
             while words.pop_if(|word| *word == UNTOUCHED).is_some() {}
             words
         };
@@ -54,6 +53,11 @@ pub fn marking(addresses: impl IntoIterator<Item = u32>) -> String {
         .into_iter()
         .map(|address| format!("IADD32I R1, R0, {:#x}; AST a[{address:#x}], R1\n", address << 8))
         .collect()
+}
+
+/// A vertex program that is [`marking`] with its vertex index.
+pub fn marking_vertex(addresses: impl IntoIterator<Item = u32>) -> String {
+    format!(".stage vertex; ALD R0, a[0x2fc]; {} EXIT", marking(addresses))
 }
 
 /// What a buffer takes of [`marking`] with each of these values of R0.

@@ -11,12 +11,13 @@ pub mod feedback;
 pub mod heap;
 #[path = "../../../examples/emulator/host.rs"]
 pub mod host;
+pub mod images;
 pub mod soak;
 
 use std::sync::{Arc, Once};
 
 use heaviside::ash::vk;
-use heaviside::recompiler::Stage;
+use heaviside::recompiler::{Launch, Profile, Stage};
 use heaviside::vulkan::device::{Description, DeviceOptions};
 use heaviside::{
     ConstantBuffer, Counters, Device, GraphicsContext, GuestProgram, Options, Packet, Recorder, ShaderManager,
@@ -60,6 +61,8 @@ pub fn bytes_of(words: &[u32]) -> Vec<u8> {
 pub struct Setup {
     /// The built-in profile to narrow the device to.
     pub profile: Option<&'static str>,
+    /// A change to that profile.
+    pub adjust: fn(&mut Profile),
     pub render_pass: bool,
     pub validate: bool,
     pub samples: vk::SampleCountFlags,
@@ -70,7 +73,14 @@ pub struct Setup {
 impl Default for Setup {
     fn default() -> Self {
         let options = Options { worker_threads: 0, ..Options::default() };
-        Self { profile: None, render_pass: false, validate: true, samples: vk::SampleCountFlags::TYPE_1, options }
+        Self {
+            profile: None,
+            adjust: |_| {},
+            render_pass: false,
+            validate: true,
+            samples: vk::SampleCountFlags::TYPE_1,
+            options,
+        }
     }
 }
 
@@ -83,7 +93,11 @@ impl Setup {
 
     /// Vulkan 1.1 with nothing optional.
     pub fn minimal() -> Self {
-        Self { profile: Some("minimal"), render_pass: true, ..Self::default() }
+        Self::narrowed("minimal")
+    }
+
+    pub fn narrowed(profile: &'static str) -> Self {
+        Self { profile: Some(profile), render_pass: true, ..Self::default() }
     }
 
     /// With dynamic rendering, the layers drop the formats of a pipeline that rasterises nothing, and then miss them.
@@ -101,7 +115,13 @@ impl Setup {
         static SYNCHRONIZATION: Once = Once::new();
         // SAFETY: only drivers and layers read the environment without Rust's lock, and none is loaded before this.
         SYNCHRONIZATION.call_once(|| unsafe { std::env::set_var("VK_KHRONOS_VALIDATION_VALIDATE_SYNC", "true") });
-        let narrow_to = self.profile.map(|name| Description::builtin(name).unwrap());
+        let narrow_to = self.profile.map(|name| {
+            let mut description = Description::builtin(name).unwrap();
+            let mut profile = description.profile();
+            (self.adjust)(&mut profile);
+            (description.traits, description.quirks) = (profile.traits, profile.quirks);
+            description
+        });
         Arc::new(Host::new(&DeviceOptions { narrow_to, validate: self.validate, ..Default::default() }).unwrap())
     }
 }
@@ -227,6 +247,24 @@ impl Rig {
         Ok(pixels)
     }
 
+    /// The whole picture of one draw. `before_draw` records the emulator's own commands.
+    pub fn picture_with(&mut self, vertices: u32, before_draw: impl FnOnce(vk::CommandBuffer)) -> Vec<Pixel> {
+        let packet = self.prepare().unwrap();
+        // SAFETY: the tick is not retired before `paint` has waited.
+        let pixels = self.canvas.paint(&self.host, |commands| unsafe {
+            self.recorder.record(commands, &packet)?;
+            before_draw(commands);
+            self.host.raw().cmd_draw(commands, vertices, 1, 0, 0);
+            Ok(())
+        });
+        self.context.retire(packet.tick());
+        pixels.unwrap()
+    }
+
+    pub fn picture(&mut self, vertices: u32) -> Vec<Pixel> {
+        self.picture_with(vertices, |_| {})
+    }
+
     /// The pixel of one draw.
     pub fn pixel(&mut self) -> Pixel {
         self.draw();
@@ -235,7 +273,12 @@ impl Rig {
 
     /// Runs one workgroup of one thread.
     pub fn dispatch(&mut self) {
-        let packet = self.context.prepare_dispatch(&mut self.console, Default::default()).unwrap();
+        self.launch(Launch::default());
+    }
+
+    /// Runs one workgroup.
+    pub fn launch(&mut self, launch: Launch) {
+        let packet = self.context.prepare_dispatch(&mut self.console, launch).unwrap();
         // SAFETY: the tick is not retired before `run` has waited.
         let recorded = self.host.run(|commands| unsafe {
             self.recorder.record(commands, &packet).map(|()| self.host.raw().cmd_dispatch(commands, 1, 1, 1))

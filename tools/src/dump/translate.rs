@@ -104,11 +104,10 @@ struct Linker<'a> {
 }
 
 impl Linker<'_> {
-    fn compile(&mut self, input: StageInput, index: usize) -> Result<CompiledStage, Error> {
-        let (programs, index) = match self.programs {
-            Some(programs) => (programs, index),
-            None => (&[input.program][..], 0),
-        };
+    fn compile(&mut self, input: StageInput) -> Result<CompiledStage, Error> {
+        let alone = [input.program];
+        let programs = self.programs.unwrap_or(&alone);
+        let index = programs.iter().position(|&program| std::ptr::eq(program, input.program)).unwrap_or(0);
         let state = match Prepass::new(programs, &self.state, self.profile) {
             Some(prepass) => prepass.states()[index].clone(),
             None => StageState::new(programs, index, &self.state),
@@ -121,7 +120,12 @@ impl Linker<'_> {
 pub(super) fn translate<'a>(job: &'a Job, profile: &Profile, annotate: bool) -> Vec<Translated<'a>> {
     let by_host_stage = job.pipeline.programs.chunk_by(|one, next| one.stage.host() == next.stage.host());
     let parsed: Vec<Parsed> = by_host_stage.map(parse).collect();
-    let programs: Option<Vec<&Program>> = parsed.iter().map(|parsed| parsed.program.as_ref().ok()).collect();
+    let mut programs: Option<Vec<&Program>> = parsed.iter().map(|parsed| parsed.program.as_ref().ok()).collect();
+    let generated =
+        COMPILER.with_borrow_mut(|compiler| compiler.generated_stage(programs.as_ref()?, &job.pipeline.state, profile));
+    if let (Some(programs), Some((index, program))) = (&mut programs, &generated) {
+        programs.insert(*index, program);
+    }
     let linker = |state| Linker { profile, state, programs: programs.as_deref(), bindings: Bindings::single_set() };
     let mut plain = linker(Cow::Borrowed(&job.pipeline.state));
     let mut debug =
@@ -134,15 +138,18 @@ pub(super) fn translate<'a>(job: &'a Job, profile: &Profile, annotate: bool) -> 
         if stage == Stage::VertexA {
             notes.push("there is no VertexB: compiled VertexA as a whole vertex program".into());
         }
+        if generated.as_ref().is_some_and(|(place, _)| *place == index + 1) {
+            notes.push("the layer and the viewport go through a generated geometry stage, which is not shown".into());
+        }
         let module = program.as_ref().map_err(Error::clone).and_then(|program| {
             if programs.is_none() {
                 notes.push("compiled alone, as another stage of its pipeline failed".into());
             }
             let input = StageInput { program, textures: &texture_facts(program, guests, &mut notes) };
             let start = Instant::now();
-            let compiled = plain.compile(input, index)?;
+            let compiled = plain.compile(input)?;
             time += start.elapsed();
-            let annotated = debug.as_mut().map(|debug| debug.compile(input, index)).transpose()?;
+            let annotated = debug.as_mut().map(|debug| debug.compile(input)).transpose()?;
             Ok(Module { compiled, annotated: annotated.map(|stage| stage.spirv) })
         });
         let failure = module.as_ref().err().map(|error| diagnose::explain(error, guests));

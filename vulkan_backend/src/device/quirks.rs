@@ -28,7 +28,7 @@ quirks! {
         splits_multiply_add, wrong_float_clamp, wrong_double_round_even, wrong_float16, wrong_float16_controls,
         wrong_logarithm_limits, wrong_unsigned_to_float,
         unchecked_uniform_reads, wrong_shifted_add, wrong_early_demote, gather_rounds_down, unstable_front_facing,
-        wrong_subgroup_shuffle, no_aliased_descriptors
+        wrong_subgroup_shuffle, no_aliased_descriptors, no_bare_position_input, wrong_divergent_barrier
     ],
     backend_quirks: [
         broken_push_descriptors, broken_dynamic_state, broken_dynamic_state2, broken_dynamic_vertex_input,
@@ -156,12 +156,15 @@ static REPORTS: &[QuirkReport] = &[
     report("gather_rounds_down", ANV, "yuzu pull 10030"),
     report("wrong_float_clamp", INTEL_WINDOWS, "yuzu"),
     report("wrong_float16", INTEL_WINDOWS, "yuzu"),
+    report("wrong_divergent_barrier", INTEL_WINDOWS, "yuzu, Ryujinx"),
+    report("wrong_divergent_barrier", ANV, "yuzu, Ryujinx"),
     report("unstable_front_facing", INTEL_WINDOWS, "Ryujinx"),
     report("broken_dynamic_vertex_input", INTEL_WINDOWS, "yuzu"),
     report("broken_push_descriptors", INTEL_WINDOWS, "Ryujinx").only(|device| device.name.contains("Arc")),
     report("broken_push_descriptors", ANV, "yuzu").versions([22, 3, 0]..[23, 2, 0]),
 
     report("no_aliased_descriptors", QUALCOMM, "yuzu, Eden"),
+    report("no_bare_position_input", QUALCOMM, "yuzu, Strato"),
     report("wrong_subgroup_shuffle", QUALCOMM, "Strato"),
     report("broken_float_controls", QUALCOMM, "Eden"),
     report("broken_int64", QUALCOMM, "Eden"),

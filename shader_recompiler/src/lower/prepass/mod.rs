@@ -100,7 +100,9 @@ impl Prepass {
         };
         let (vertex, geometry) = match *passes {
             [vertex] => (vertex, None),
-            [vertex, geometry] if geometry.stage == Stage::Geometry => (vertex, Some(geometry)),
+            [vertex, geometry] if geometry.stage == Stage::Geometry && !geometry.is_generated => {
+                (vertex, Some(geometry))
+            }
             _ => return None,
         };
         if vertex.stage.host() != Stage::Vertex

@@ -44,6 +44,7 @@ pub(super) fn program(stored: AttributeSet) -> Program {
         interface: ir.body.interface,
         features: ir.body.features,
         local_bytes: 0,
+        is_generated: true,
         lockstep: OnceLock::new(),
         body: Arc::new(ir.body),
     }
