@@ -1,7 +1,8 @@
 //! A pipeline as the guest gave it, from which any version can make it again on any device.
 
 use heaviside_recompiler::{
-    ConstantAddress, Conventions, Environment, Program, ShaderState, Stage, TextureFacts, TextureUse,
+    Bindings, CompiledStage, Compiler, ConstantAddress, Conventions, Environment, Profile, Program, ShaderState, Stage,
+    StageInput, TextureFacts, TextureUse,
 };
 use serde::{Deserialize, Serialize};
 
@@ -74,6 +75,26 @@ pub struct PipelineRecord {
     pub state: ShaderState,
     /// The whole fixed-function state; the default for compute.
     pub fixed: FixedState,
+}
+
+impl PipelineRecord {
+    /// The facts of a texture that a stage uses, if they are on record.
+    pub fn facts(&self, stage: Stage, texture: &TextureUse) -> Option<TextureFacts> {
+        self.textures.iter().find(|it| it.stage == stage.host() && it.texture == *texture).map(|it| it.facts)
+    }
+
+    /// Translates its programs without a device. It gives `None` if the facts of a texture are not on record.
+    pub fn translate(&self, compiler: &mut Compiler, profile: &Profile) -> crate::Result<Option<Vec<CompiledStage>>> {
+        let mut parsed = Vec::with_capacity(self.programs.len());
+        for record in &self.programs {
+            let program = compiler.parse(record.stage, &mut record.environment())?;
+            let facts = program.textures().iter().map(|texture| self.facts(record.stage, texture));
+            let Some(facts) = facts.collect::<Option<Vec<_>>>() else { return Ok(None) };
+            parsed.push((program, facts));
+        }
+        let inputs: Vec<_> = parsed.iter().map(|(program, textures)| StageInput { program, textures }).collect();
+        Ok(Some(compiler.compile(&inputs, &self.state, profile, &mut Bindings::single_set())?))
+    }
 }
 
 /// All that parsing one program read.

@@ -92,10 +92,9 @@ impl Shared {
             if program.stage() == Stage::VertexA {
                 return Err(Error::Invalid("a VertexA program needs a vertex program to follow it"));
             }
-            for &texture in program.textures() {
-                let recorded = record.textures.iter().find(|it| (it.stage, it.texture) == (program.stage(), texture));
-                let Some(recorded) = recorded else { return Ok(None) };
-                facts.push(recorded.facts);
+            for texture in program.textures() {
+                let Some(recorded) = record.facts(program.stage(), texture) else { return Ok(None) };
+                facts.push(recorded);
             }
         }
         Ok(Some(stages))

@@ -2,6 +2,7 @@
 
 pub mod assembly;
 pub mod bench;
+pub mod cache;
 pub mod device;
 pub mod diff;
 pub mod dump;

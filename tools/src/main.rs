@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
-use heaviside_tools::{Outcome, assembly, bench, device, diff, dump, replay};
+use heaviside_tools::{Outcome, assembly, bench, cache, device, diff, dump, replay};
 
 /// Translates, runs and times Nintendo Switch shaders
 ///
@@ -23,6 +23,7 @@ enum Command {
     ReplayWorker,
     /// Time the translation of cases, and the driver's compiler
     Bench(bench::Args),
+    Cache(Box<cache::Args>),
     /// Print the Vulkan device's traits and quirks
     Device(device::Args),
     /// Print a script that completes this command in a shell
@@ -42,6 +43,7 @@ fn run(command: Command) -> Result<Outcome> {
         Command::ReplayWorker => replay::serve(),
         // SAFETY: no thread has been started.
         Command::Bench(args) => unsafe { bench::run(&args) },
+        Command::Cache(args) => cache::run(&args),
         Command::Device(args) => device::run(&args),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -14,6 +14,13 @@ pub fn progress_bar(length: usize) -> ProgressBar {
     ProgressBar::new(length as u64).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
 }
 
+/// A like bar over files, whose message counts the `things` in them.
+pub fn file_bar(files: usize, things: &str) -> ProgressBar {
+    let style =
+        ProgressStyle::with_template(&format!("{{spinner}} {{wide_bar}} {{pos}}/{{len}} files, {{msg}} {things}"));
+    ProgressBar::new(files as u64).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar())).with_message("0")
+}
+
 /// The `--json` argument.
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct JsonArg {

@@ -3,10 +3,11 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::ProgressBar;
 use parking_lot::Mutex;
 
 use super::Translated;
+use crate::progress::file_bar;
 use crate::report::IndexRow;
 use crate::text::printable;
 
@@ -28,9 +29,7 @@ pub(super) struct Totals {
 
 impl Tally {
     pub fn new(files: usize, keeps_rows: bool) -> Self {
-        let style = ProgressStyle::with_template("{spinner} {wide_bar} {pos}/{len} files, {msg} programs");
-        let bar = ProgressBar::new(files as u64).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
-        Self { bar: bar.with_message("0"), keeps_rows, totals: Mutex::default() }
+        Self { bar: file_bar(files, "programs"), keeps_rows, totals: Mutex::default() }
     }
 
     pub fn finish_file(&self) {

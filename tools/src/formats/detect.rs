@@ -36,6 +36,8 @@ pub enum Format {
     RyujinxGuest,
     /// The pipeline cache of Skyline or Strato.
     Skyline,
+    /// Heaviside's own disk cache.
+    Cache,
     /// A suite of test cases.
     Suite,
     /// An NVN control section, which is read with its code.
@@ -47,7 +49,8 @@ pub enum Format {
 impl Format {
     /// The format of a file, or `None` if it is of no known kind.
     pub fn detect(source: &mut Source, hints: &Hints) -> Result<Option<Self>> {
-        const MAGIC: [(&[u8], Format); 10] = [
+        const MAGIC: [(&[u8], Format); 11] = [
+            (b"HvsdDrv", Format::Other("a driver's cache of host code")),
             (b"DKSH", Format::Dksh),
             (bnsh::MAGIC, Format::Bnsh),
             (b"FSHA", Format::Bnsh),
@@ -67,6 +70,7 @@ impl Format {
         Ok(Some(match head.u32(0) {
             _ if bytes.is_empty() => return Ok(None),
             _ if bytes.starts_with(b"\x1f\x8b\x08") => Self::of_gzip(bytes),
+            _ if heaviside::cache::is_cache(bytes) => Self::Cache,
             magic if nvn::CODE_MAGIC.contains(&magic) => Self::NvnCode,
             nvn::CONTROL_MAGIC => Self::NvnControl,
             _ if nvn::is_sized_pair(&head) => Self::NvnPair,
@@ -124,6 +128,7 @@ impl fmt::Display for Format {
             Self::Yuzu => "a yuzu cache",
             Self::RyujinxShared | Self::RyujinxGuest => "a Ryujinx cache",
             Self::Skyline => "a Skyline cache",
+            Self::Cache => "a Heaviside cache",
             Self::Suite => "a suite",
             Self::NvnControl => "an NVN control section",
             Self::Other(what) => what,

@@ -5,6 +5,7 @@
 
 mod bare;
 mod bnsh;
+mod cache;
 mod case;
 mod detect;
 mod dksh;
@@ -124,6 +125,7 @@ fn records(
         Format::RyujinxShared => ryujinx::read_shared(source, hints.clone())?,
         Format::RyujinxGuest => ryujinx::read_guest(source, hints.clone())?,
         Format::Skyline => skyline::read(source)?,
+        Format::Cache => cache::read(source)?,
         Format::Suite => {
             source.at(0)?;
             return Ok(Box::new(Suite::new(BufReader::new(source))?.map(|entry| entry.map(Content::Case))));

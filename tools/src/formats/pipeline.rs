@@ -106,6 +106,8 @@ pub enum TextureKey {
     PoolIndex(u32),
     /// By the constant buffer word that holds its handle.
     Location(ConstantAddress),
+    /// By the whole recipe of its handle.
+    Use(TextureUse),
 }
 
 impl TextureKey {
@@ -164,7 +166,8 @@ impl GuestProgram {
         let by_handle = (0..texture.handle.count.max(1)).filter_map(|element| self.handle(texture, element));
         let by_location = texture.handle.terms.iter().flatten().map(|term| TextureKey::Location(term.word));
         let find = |key| self.textures.iter().find(|entry| entry.0 == key).map(|entry| entry.1);
-        by_location.chain(by_handle.map(TextureKey::of_handle)).find_map(find)
+        find(TextureKey::Use(*texture))
+            .or_else(|| by_location.chain(by_handle.map(TextureKey::of_handle)).find_map(find))
     }
 }
 

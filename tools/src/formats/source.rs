@@ -65,6 +65,10 @@ impl Source {
         Self { path: path.to_owned(), stream, position: 0, size, on_disk }
     }
 
+    pub(super) fn is_on_disk(&self) -> bool {
+        self.on_disk
+    }
+
     /// The path or name.
     pub fn path(&self) -> &Path {
         &self.path

@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 
 use super::pictures::{self, COMPARISON};
 use super::worker::Worker;
-use super::{Replayer, Report, Settings, Verdict};
+use super::{CacheUse, Replayer, Report, Settings, Verdict};
 use crate::progress::{JsonArg, progress_bar};
 use crate::report::ReplayPage;
 use crate::suite::{Entry, Selection};
@@ -48,12 +48,18 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let comparisons = args.html.is_some().then(tempfile::tempdir).transpose()?;
     let mut args = args.clone();
     args.settings.comparisons = comparisons.as_ref().map(|folder| folder.path().into());
+    let mut cached = CacheUse::default();
+    if let Some(Err(error)) = args.settings.cache.as_deref().map(crate::cache::create) {
+        eprintln!("error: going on without the cache: {error:#}");
+        (args.settings.cache, cached.unwritten) = (None, true);
+    }
     let mut page = ReplayPage::default();
     let mut json = args.json.create()?;
     let bar = progress_bar(entries.len());
     let mut counts = [0; 3];
     let mut record = |report: Report| -> Result<()> {
         counts[report.verdict as usize] += 1;
+        cached += report.cache.unwrap_or_default();
         bar.inc(1);
         if report.verdict != Verdict::Pass {
             let word = if report.verdict == Verdict::Fail { "FAIL" } else { "unsupported" };
@@ -82,7 +88,11 @@ pub fn run(args: &Args) -> Result<Outcome> {
     if let Some(path) = &args.html {
         file_name::write(path, page.finish(&summary))?;
     }
+    if args.settings.cache.is_some() {
+        writeln!(io::stdout(), "cache: {} warmed, {} compiled at a draw", cached.warmed, cached.compiled_at_draw)?;
+    }
     writeln!(io::stdout(), "{summary}")?;
+    let failed = failed + usize::from(cached.unwritten);
     Ok(Outcome::of(if args.deny_unsupported { failed + unsupported } else { failed }))
 }
 

@@ -1,6 +1,7 @@
 //! `heaviside replay`: a small emulator that runs cases through the public API, and checks their results.
 
 mod attachments;
+mod cache;
 mod command;
 mod compare;
 mod gpu;
@@ -16,6 +17,7 @@ mod worker;
 
 use serde::{Deserialize, Serialize};
 
+pub use cache::CacheUse;
 pub use command::{Args, run};
 pub use replayer::{Observation, Replayer, Settings};
 pub use validator::Validator;
@@ -42,10 +44,13 @@ pub struct Report {
     pub verdict: Verdict,
     /// Why, unless it passed.
     pub detail: String,
+    /// What `--cache` did for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cache: Option<CacheUse>,
 }
 
 impl Report {
     fn failed(name: &str, error: &anyhow::Error) -> Self {
-        Self { name: name.to_owned(), verdict: Verdict::Fail, detail: format!("{error:#}") }
+        Self { name: name.to_owned(), verdict: Verdict::Fail, detail: format!("{error:#}"), cache: None }
     }
 }

@@ -10,6 +10,7 @@ use heaviside_recompiler::{CompiledStage, Profile};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
+use super::cache::ReplayCache;
 use super::gpu::{Gpu, Object};
 use super::session::Session;
 use super::validator::Validator;
@@ -45,6 +46,9 @@ pub struct Settings {
     /// Write each program and each module to this folder, before the driver sees it
     #[arg(long, value_name = "DIR")]
     pub modules: Option<PathBuf>,
+    /// Warm each case from this disk cache, and record its pipelines there
+    #[arg(long, value_name = "FILE")]
+    pub cache: Option<PathBuf>,
 }
 
 /// What a case left behind.
@@ -68,6 +72,7 @@ pub struct Replayer {
     settings: Settings,
     validator: Option<Arc<Validator>>,
     on_invalid_module: fn(&str),
+    cache: Option<ReplayCache>,
     gpu: Gpu,
 }
 
@@ -76,8 +81,14 @@ impl Replayer {
     pub fn new(settings: &Settings) -> Result<Self> {
         let device = settings.device.open(settings.validate)?;
         let validator = settings.validate.then(|| Validator::new(device.profile().traits.spirv)).transpose()?;
-        let gpu = Gpu::new(device)?;
-        Ok(Self { settings: settings.clone(), validator: validator.map(Arc::new), on_invalid_module: |_| {}, gpu })
+        let (gpu, cache) = (Gpu::new(device)?, settings.cache.as_deref().map(ReplayCache::open).transpose()?);
+        Ok(Self {
+            settings: settings.clone(),
+            validator: validator.map(Arc::new),
+            on_invalid_module: |_| {},
+            cache,
+            gpu,
+        })
     }
 
     /// Has spirv-val's complaints told at once, since the driver may not survive the module.
@@ -122,7 +133,11 @@ impl Replayer {
             Err(_) => Verdict::Fail,
         };
         problems.extend(result.err().map(|error| format!("{error:#}")));
-        (Report { name: case.name.clone(), verdict, detail: problems.join("\n") }, Observation { modules, memory })
+        let cache = self.cache.as_mut().map(ReplayCache::end_case);
+        (
+            Report { name: case.name.clone(), verdict, detail: problems.join("\n"), cache },
+            Observation { modules, memory },
+        )
     }
 
     fn options(&self, case: &Case, notes: &Arc<Mutex<Notes>>) -> Options {
@@ -143,6 +158,7 @@ impl Replayer {
             pools: traits.texture_pools.then(|| case.pool_sizes()),
             address_table: traits.address_table,
             on_module: Some(Arc::new(on_module)),
+            sink: self.cache.as_ref().map(|cache| cache.disk.clone() as _),
             dump_folder: self.settings.modules.clone(),
             ..Options::default()
         }
@@ -156,8 +172,10 @@ impl Replayer {
         }
         // SAFETY: no state is dynamic, and the render pass lives until the case has ended.
         let manager = unsafe { ShaderManager::new(&self.gpu.device, options) }?;
+        self.cache.iter_mut().for_each(|cache| cache.warm(&manager, case, self.settings.exact_floats));
         let mut session = Session::new(&mut self.gpu, &manager, case, &self.settings)?;
-        session.run(render_pass)?;
-        session.memory()
+        let ran = session.run(render_pass);
+        self.cache.iter_mut().for_each(|cache| cache.count_draws(&manager));
+        ran.and_then(|()| session.memory())
     }
 }
