@@ -76,8 +76,8 @@ impl CacheFile {
             })
         };
         match attempt() {
-            // This is also what SQLite says of a file that another process has moved aside.
-            Err(CacheError::ReadOnly) => attempt(),
+            // Another process may have repaired it. SQLite calls a file that was moved aside read-only.
+            Err(CacheError::ReadOnly | CacheError::Corrupt(_)) => attempt(),
             outcome => outcome,
         }
     }

@@ -157,8 +157,11 @@ impl CacheFile {
 }
 
 pub(super) fn pipeline(connection: &Connection, id: i64) -> CacheResult<StoredPipeline> {
-    let mut select = connection.prepare_cached("SELECT hash, data FROM pipelines WHERE id = ?")?;
-    let decoded = select.query_row([id], |row| Ok(stored::decode(row.get_ref(1)?.as_blob()?, row.get(0)?, "pipeline")));
+    let mut select = connection.prepare_cached("SELECT hash, family, data FROM pipelines WHERE id = ?")?;
+    let decoded = select.query_row([id], |row| {
+        let hash = row.get::<_, i64>(0)? ^ row.get::<_, i64>(1)?;
+        Ok(stored::decode(row.get_ref(2)?.as_blob()?, hash, "pipeline"))
+    });
     decoded.optional()?.ok_or(CacheError::Missing)?.and_then(StoredPipeline::within_limits)
 }
 

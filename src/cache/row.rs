@@ -40,7 +40,7 @@ impl Row {
                 Self::Program { hash, data }
             }
             (Some(Blob(data)), &[_, Integer(family), Integer(hash), Integer(uses), Integer(last_used)]) => {
-                stored::check(&data, hash, "pipeline")?;
+                stored::check(&data, hash ^ family, "pipeline")?;
                 Self::Pipeline { id: Some(rowid), family, hash, uses, last_used, data }
             }
             _ => return Err(CacheError::Corrupt(format!("row {rowid} has values of the wrong types"))),

@@ -106,14 +106,16 @@ impl CacheFile {
         self.writing(|connection| {
             let mut delete = connection.prepare("DELETE FROM pipelines WHERE id = ?")?;
             entries.iter().try_for_each(|entry| delete.execute([entry.id]).map(drop))?;
-            keep_named(connection, "programs", "pipelines", |links: PipelineLinks| links.programs)?;
-            keep_named(connection, "code", "programs", |link: ProgramLink| vec![link.code])
+            keep_named(connection, "programs", "hash, family, data FROM pipelines", |links: PipelineLinks| {
+                links.programs
+            })?;
+            keep_named(connection, "code", "hash, 0, data FROM programs", |link: ProgramLink| vec![link.code])
         })?;
         self.with_connection(|connection| Ok(connection.execute_batch("VACUUM")?))
     }
 }
 
-/// Removes the rows of `table` that no row of `naming` links to.
+/// Removes the rows of `table` that none of the rows which `naming` selects links to.
 fn keep_named<T: Message>(
     connection: &Connection,
     table: &str,
@@ -121,10 +123,10 @@ fn keep_named<T: Message>(
     links: fn(T) -> Vec<u64>,
 ) -> CacheResult<()> {
     let mut named = HashSet::new();
-    let mut select = connection.prepare(&format!("SELECT hash, data FROM {naming}"))?;
-    for row in select.query_map([], |row| <(i64, Vec<u8>)>::try_from(row))? {
-        let (hash, data) = row?;
-        named.extend(links(stored::decode(&data, hash, "row")?));
+    let mut select = connection.prepare(&format!("SELECT {naming}"))?;
+    for row in select.query_map([], |row| <(i64, i64, Vec<u8>)>::try_from(row))? {
+        let (hash, family, data) = row?;
+        named.extend(links(stored::decode(&data, hash ^ family, "row")?));
     }
     let mut select = connection.prepare(&format!("SELECT hash FROM {table}"))?;
     let present = select.query_map([], |row| row.get(0))?.collect::<Result<Vec<i64>, _>>()?;

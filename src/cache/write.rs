@@ -75,7 +75,8 @@ impl Batch<'_> {
         let (hashes, programs): (_, Vec<_>) = programs.collect::<CacheResult<_>>()?;
         let pipeline = StoredPipeline::new(record, hashes)?;
         let (family, data) = (pipeline.family(&programs), pipeline.encode());
-        let hash = stored::hash(&data);
+        // So the hash vouches for the family too.
+        let hash = stored::hash(&data) ^ family;
         let counts = self.origin == Origin::Used && !self.used_before.contains(&hash) && self.used_now.insert(hash);
 
         let mut find = self.connection.prepare_cached("SELECT id FROM pipelines WHERE family = ? AND hash = ?")?;

@@ -2,6 +2,7 @@
 
 mod assembly;
 mod bench;
+mod cache;
 mod device;
 mod dump;
 mod files;
