@@ -59,7 +59,7 @@ impl Compiler {
     /// A compiler that leaves out the rewrites which only make code shorter. It serves to test them against.
     pub fn without_optimizations() -> Self {
         let mut compiler = Self::new();
-        compiler.lifter.builder.plain = true;
+        compiler.lifter.builder.body.is_plain = true;
         compiler
     }
 

@@ -18,8 +18,6 @@ pub(crate) struct ConstantRead {
 #[derive(Default)]
 pub(crate) struct Builder {
     pub body: Body,
-    /// Whether to leave out the rewrites that only make the code shorter, to test them against.
-    pub plain: bool,
     /// Whether inputs are interpolated.
     pub in_fragment: bool,
     /// The pure values by their hash, each with the scope that made it.

@@ -98,7 +98,7 @@ impl Builder {
             (inst.op, inst.args[0]) == (Op::Constant, SIGN) && !mode.intersects(FloatMode::ROUNDING)
         };
         match (first.op, second.op) {
-            _ if self.plain => self.float_op(Op::FAdd, mode, [a, b]),
+            _ if self.body.is_plain => self.float_op(Op::FAdd, mode, [a, b]),
             _ if is_identity(first) => self.pass_float(mode, b),
             _ if is_identity(second) => self.pass_float(mode, a),
             (_, Op::FNeg) => self.float_op(Op::FSub, mode, [a, second.a()]),

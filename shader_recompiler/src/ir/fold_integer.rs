@@ -146,7 +146,7 @@ impl Builder {
         }
         let inner = self.inst(a);
         match op {
-            Op::IAdd if inner.op == Op::IAdd && !self.plain => {
+            Op::IAdd if inner.op == Op::IAdd && !self.body.is_plain => {
                 let first = self.as_constant(inner.b())?;
                 Some(self.add(inner.a(), first.wrapping_add(constant)))
             }

@@ -86,7 +86,7 @@ impl Builder {
     /// The condition and the two constants, if `value` is one of two.
     #[inline]
     pub fn as_constant_choice(&self, value: Value) -> Option<(Value, u32, u32)> {
-        let select = self.defined_by(value, Op::Select).filter(|_| !self.plain)?;
+        let select = self.defined_by(value, Op::Select).filter(|_| !self.body.is_plain)?;
         Some((select.a(), self.as_constant(select.b())?, self.as_constant(select.c())?))
     }
 

@@ -154,6 +154,8 @@ pub(crate) struct Body {
     pub interlocked: Option<std::ops::Range<Value>>,
     pub interface: Interface,
     pub features: Features,
+    /// Whether the rewrites that only make the code shorter are left out, to test them against.
+    pub is_plain: bool,
 }
 
 impl Body {

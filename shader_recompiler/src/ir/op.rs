@@ -11,6 +11,8 @@ pub(crate) enum Use {
     Int,
     /// As a float of either width.
     Float,
+    /// As a float that goes into a vector, so that a vector which holds it may serve instead.
+    Lane,
     /// As two halves, whose NaNs have no bits to speak of.
     Halves,
     /// In the only view that it has: a truth, a row or a pointer.
@@ -222,7 +224,7 @@ operations! {
         /// The index of a [`TextureOp`](super::TextureOp) that writes.
         Surface(None) -> Row;
         /// The word, and its address; whether it is per patch.
-        StoreOutput(Float, None) -> Void;
+        StoreOutput(Lane, None) -> Void;
         /// The stream.
         EmitVertex() -> Void;
         EndPrimitive() -> Void;
@@ -246,6 +248,12 @@ impl Op {
     #[inline(always)]
     pub fn has_effect(self) -> bool {
         SIGNATURES[self as usize].0 == Class::Effect
+    }
+
+    /// Whether it starts or ends a block.
+    #[inline(always)]
+    pub fn is_marker(self) -> bool {
+        (Self::If as u8..=Self::Return as u8).contains(&(self as u8))
     }
 
     /// The type of its result, unless the instruction says better.

@@ -51,7 +51,7 @@ impl Body {
         let inst = self.inst(value);
         match inst.op {
             Op::Truth => (value == Value::TRUE).to_string(),
-            Op::Constant if how == Use::Float => format!("{:?}", f32::from_bits(inst.args[0])),
+            Op::Constant if matches!(how, Use::Float | Use::Lane) => format!("{:?}", f32::from_bits(inst.args[0])),
             Op::Constant => format!("{:#x}", inst.args[0]),
             _ => format!("%{}", value.0),
         }

@@ -112,7 +112,7 @@ impl TextureOp {
             Source::Element { offset, .. } => all(&[offset, self.handle], Use::Int),
             Source::Choice(..) | Source::Pool => all(&[self.handle], Use::Int),
         }
-        all(&self.coordinates, position);
+        all(&self.coordinates, if self.is_filtered() { Use::Lane } else { Use::Int });
         all(&[self.layer], Use::Int);
         match self.level {
             Level::Implicit => {}

@@ -35,7 +35,7 @@ impl Body {
                 );
                 let ty = self.inst(operand).ty;
                 let fits = match how {
-                    Use::Int | Use::Float | Use::Halves => {
+                    Use::Int | Use::Float | Use::Lane | Use::Halves => {
                         !matches!(ty, Type::Void | Type::Bool | Type::Row | Type::Pointer)
                     }
                     Use::Same => (ty == Type::Bool) == (inst.ty == Type::Bool),

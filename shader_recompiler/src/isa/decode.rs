@@ -67,28 +67,35 @@ impl Instruction {
     /// The value of a field; 0 if the encoding lacks it.
     #[inline(always)]
     pub(crate) fn get(self, field: Field) -> u32 {
-        self.encoding.fields[field as usize].get(self.word)
+        let mask = self.encoding.fields[field as usize];
+        (self.word & mask).wrapping_shr(mask.trailing_zeros()) as u32
     }
 
     #[inline]
     pub(crate) fn get_signed(self, field: Field) -> i32 {
-        self.encoding.fields[field as usize].get_signed(self.word)
+        let mask = self.encoding.fields[field as usize];
+        let spare = mask.leading_zeros();
+        ((self.word & mask).wrapping_shl(spare) as i64).wrapping_shr(spare + mask.trailing_zeros()) as i32
     }
 
     #[inline(always)]
     pub(crate) fn flag(self, field: Field) -> bool {
-        self.get(field) != 0
+        self.word & self.encoding.fields[field as usize] != 0
     }
 
     #[inline]
     pub(crate) fn has(self, field: Field) -> bool {
-        self.encoding.fields[field as usize].width != 0
+        self.encoding.fields[field as usize] != 0
     }
 
     /// The guard predicate, plus 8 if it is negated.
     #[inline]
     pub(crate) fn guard(self) -> u32 {
-        if self.opcode().has_guard() { Encoding::GUARD.get(self.word) } else { PT }
+        if self.encoding.operand_bits & Encoding::GUARD.mask() == Encoding::GUARD.mask() {
+            Encoding::GUARD.get(self.word)
+        } else {
+            PT
+        }
     }
 
     #[inline(always)]

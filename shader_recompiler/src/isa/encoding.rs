@@ -177,8 +177,8 @@ pub(crate) struct Definition {
 pub(crate) struct Encoding {
     pub opcode: Opcode,
     pub form: Form,
-    /// The place of each field; no bits for those that it lacks.
-    pub fields: [Bits; Field::COUNT],
+    /// The bits of each field; none for those that it lacks.
+    pub fields: [u64; Field::COUNT],
     /// The word with all fields 0.
     pub pattern: u64,
     /// The bits that some part holds. The rest of the top 13 are the opcode.
@@ -190,9 +190,15 @@ impl Encoding {
     /// The guard predicate, and above it the bit that negates it.
     pub const GUARD: Bits = Bits::new(16, 4);
 
+    /// Where a field lies.
+    pub fn bits(&self, field: Field) -> Bits {
+        let mask = self.fields[field as usize];
+        Bits::new(mask.trailing_zeros() as u8 % 64, mask.count_ones() as u8)
+    }
+
     pub(super) const fn new(definition: &'static Definition, form: Form, pattern: u16) -> Self {
         let pattern = (pattern as u64) << 48;
-        let mut fields = [Bits::new(0, 0); Field::COUNT];
+        let mut fields = [0; Field::COUNT];
         let mut operand_bits = if definition.opcode.has_guard() { Self::GUARD.mask() } else { 0 };
         let mut index = 0;
         while index < definition.parts.len() {
@@ -202,7 +208,7 @@ impl Encoding {
                 Part::SourceC => operand_bits |= Form::REGISTER_C.mask(),
                 // An opcode bit that is always 1 serves as the field.
                 Part::Implied { field, .. } if !matches!(field, Field::Hint) => {
-                    fields[field as usize] = Bits::new(pattern.ilog2() as u8, 1);
+                    fields[field as usize] = 1 << pattern.ilog2();
                 }
                 _ => {}
             }
@@ -212,7 +218,7 @@ impl Encoding {
                 if let Some((field, bits)) = placed[each] {
                     operand_bits |= bits.mask();
                     if !matches!(field, Field::Hint) {
-                        fields[field as usize] = bits;
+                        fields[field as usize] = bits.mask();
                     }
                 }
                 each += 1;

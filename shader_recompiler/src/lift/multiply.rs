@@ -112,7 +112,7 @@ impl Lifter<'_, '_> {
         if !self.flag(Field::Shift)
             || !self.flag(Field::SelectA)
             || unusual.iter().any(|&field| self.flag(field))
-            || self.ir.plain
+            || self.ir.body.is_plain
         {
             return None;
         }

@@ -211,7 +211,7 @@ impl Lifter<'_, '_> {
     fn flatten(&mut self, choice: &Choice) -> bool {
         let (marker, inside) =
             self.ir.body.insts[choice.marker.index()..].split_first_mut().expect("the marker was appended");
-        if inside.len() > SPECULATION_BUDGET || self.ir.plain {
+        if inside.len() > SPECULATION_BUDGET || self.ir.body.is_plain {
             return false;
         }
         let is_jump = |inst: &Inst| matches!(inst.op, Op::Break | Op::Continue) && inst.mode == 0;

@@ -27,6 +27,7 @@ mod surface;
 pub(crate) mod texture;
 pub(crate) mod texture_binding;
 pub(crate) mod values;
+mod vector;
 mod warp;
 
 use rspirv::spirv::{Capability, Op as Spv};
@@ -145,7 +146,13 @@ impl<'a> Emitter<'a, '_> {
     fn emit_body(&mut self, body: &'a Body, ends_thread: bool) {
         (self.body, self.varying) = (body, None);
         self.reflection.approximations.extend_from_slice(&body.approximations);
-        self.values.reset(body.insts.len());
+        // The exact forms are for scalars.
+        if self.state.exact_floats || body.is_plain {
+            self.demands.vectors.clear()
+        } else {
+            self.demands.vectors.find(body)
+        }
+        self.values.reset(body.insts.len(), self.demands.vectors.all.len());
         self.control.clear();
         let traits = self.traits;
         self.demands.find(body, |origin| memory::needs_high_word(origin, traits));
@@ -206,6 +213,11 @@ impl<'a> Emitter<'a, '_> {
             IAbs | BitNot | BitReverse | BitCount | FindHighBit | BitExtract | BitInsert => self.integer_unary(inst),
             AddFlag => self.add_flag(inst),
 
+            FAdd | FSub | FMul | FFma | FMin | FMax | FNeg | FAbs | FSaturate
+                if let Some(lane) = self.demands.vectors.lane(value) =>
+            {
+                return self.lane_of_vector(value, inst, lane);
+            }
             FAdd | FSub | FMul | FFma => self.float_arithmetic(inst),
             FMin | FMax => self.float_min_max(inst),
             FCompare => self.float_compare(inst),

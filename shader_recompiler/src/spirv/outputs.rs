@@ -84,7 +84,10 @@ impl Emitter<'_, '_> {
             }
             let variable =
                 if is_position { self.position_variable() } else { self.row_variable(true, patch, row, ROW) };
-            let vector = self.output_vector(Ty::F32, words);
+            // The next stage reads no word that is never written, but the rasteriser does.
+            let present = words.into_iter().enumerate().filter_map(|(index, word)| Some((index, word?)));
+            let vector = if is_position { None } else { self.existing_vector(present) };
+            let vector = vector.unwrap_or_else(|| self.output_vector(Ty::F32, words));
             let pointer = self.point_at(true, Place { variable, ty: ROW, index: None }, vertex);
             return self.m.store(pointer, vector);
         }
@@ -111,6 +114,11 @@ impl Emitter<'_, '_> {
 
     /// A row of `ty`, with (0, 0, 0, 1) for the words that are missing.
     pub(super) fn output_vector(&mut self, ty: Ty, words: [Option<Value>; 4]) -> Val {
+        if let Some(vector) =
+            self.existing_vector(words.into_iter().map(|word| word.unwrap_or(Value::ZERO)).enumerate())
+        {
+            return self.m.cast(ty.times(4), vector);
+        }
         let lanes = [0, 1, 2, 3].map(|component| match (words[component], ty == Ty::F32) {
             (Some(word), true) => self.float(word),
             (Some(word), false) => self.int(word),

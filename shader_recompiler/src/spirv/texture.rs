@@ -272,6 +272,14 @@ impl Emitter<'_, '_> {
     /// The coordinates, or these others, and then the layer.
     fn filtered_place(&mut self, op: &TextureOp, shape: TextureType, coordinates: Option<Val>) -> Val {
         let axes = shape.coordinates();
+        // An instruction passes over the lanes that it has no use for.
+        if coordinates.is_none()
+            && axes > 1
+            && !shape.is_array()
+            && let Some(vector) = self.existing_vector(op.coordinates.into_iter().enumerate().take(axes))
+        {
+            return vector;
+        }
         let mut lanes = [Val { id: 0, ty: Ty::F32 }; 4];
         for (axis, lane) in lanes[..axes].iter_mut().enumerate() {
             *lane = match coordinates {

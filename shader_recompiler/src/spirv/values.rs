@@ -21,10 +21,14 @@ pub(crate) struct Values {
     /// a sparse read also the id of its residency code.
     ids: Vec<[Id; 2]>,
     rows: Vec<Row>,
+    /// The id of each vector operation; 0 for a vector that is a row.
+    pub(super) vectors: Vec<Id>,
 }
 
 impl Values {
-    pub(super) fn reset(&mut self, count: usize) {
+    pub(super) fn reset(&mut self, count: usize, vectors: usize) {
+        self.vectors.clear();
+        self.vectors.resize(vectors, 0);
         self.ids.clear();
         self.ids.resize(count, [0; 2]);
         self.rows.clear();
@@ -98,7 +102,7 @@ impl Emitter<'_, '_> {
         }
     }
 
-    /// Declares a constant, or casts from the view that there is.
+    /// Declares a constant, or casts from the view or the vector that there is.
     fn missing_view(&mut self, value: Value, float: bool) -> Val {
         let inst = self.body.inst(value);
         let (ty, other) = match (matches!(inst.ty, Type::Pair | Type::Double), float) {
@@ -114,7 +118,27 @@ impl Emitter<'_, '_> {
             ids[usize::from(float)] = constant.id;
             return constant;
         }
-        self.m.cast(ty, Val { id: ids[usize::from(!float)], ty: other })
+        let known = match (ids[usize::from(!float)], self.demands.vectors.lane(value)) {
+            // Only its vector was asked for.
+            (0, _) if inst.op == Op::Extract => self.extract(inst),
+            (0, Some(lane)) => self.take_lane(lane),
+            (id, _) => Val { id, ty: other },
+        };
+        self.m.cast(ty, known)
+    }
+
+    /// A row as four floats, of which only those that are wanted mean anything.
+    pub(super) fn row_as_floats(&mut self, row: Value) -> Val {
+        let wanted = self.demand(row).words();
+        let words = match self.values.rows[self.values.ids[row.index()][0] as usize] {
+            Row::Vector(vector) if vector.ty.lanes == 4 => return self.m.cast(Ty::F32.times(4), vector),
+            Row::Vector(scalar) => [scalar; 4],
+            Row::Scalars(words) => {
+                [0, 1, 2, 3].map(|index| words[if wanted >> index & 1 != 0 { index } else { wanted.ilog2() as usize }])
+            }
+        };
+        let floats = words.map(|word| self.m.cast(Ty::F32, word));
+        self.m.vector(&floats)
     }
 
     /// `operand` in the view that `value`, a select, a phi or the like, is to have.

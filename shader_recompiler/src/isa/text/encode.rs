@@ -198,7 +198,7 @@ impl Encoder<'_> {
             Part::System => {
                 let number =
                     lexer::system_register(written.whole).ok_or(Expected("a system register such as SR_TID.X"))?;
-                return self.set(self.encoding.fields[Field::Number as usize], number.into());
+                return self.set(self.encoding.bits(Field::Number), number.into());
             }
             Part::Target { absolute } => return self.target(written.whole, absolute),
             Part::Modifier { .. } | Part::Implied { .. } | Part::Unused(_) => {}
@@ -272,10 +272,10 @@ impl Encoder<'_> {
     }
 
     fn target(&mut self, text: &str, absolute: bool) -> Result<(), Misfit> {
-        let (fields, place) = (&self.encoding.fields, self.place);
+        let (encoding, place) = (self.encoding, self.place);
         if lexer::constant(text).is_some_and(|constant| constant.1 == RZ) {
             self.indexed_constant(text)?;
-            return self.set(fields[Field::Indirect as usize], 1);
+            return self.set(encoding.bits(Field::Indirect), 1);
         }
         let address = match (lexer::integer(text), place.labels.get(text)) {
             (Some(address), _) => address,
@@ -288,7 +288,7 @@ impl Encoder<'_> {
         };
         let offset =
             if absolute { address + i128::from(place.start_offset) } else { address - i128::from(place.address + 8) };
-        self.number(fields[Field::Offset as usize], offset, !absolute, 0)
+        self.number(encoding.bits(Field::Offset), offset, !absolute, 0)
     }
 }
 

@@ -150,7 +150,7 @@ impl Printer {
                 self.indexed_constant(base)
             }
             Part::System => {
-                let number = self.take(instruction.encoding.fields[Field::Number as usize]);
+                let number = self.take(instruction.encoding.bits(Field::Number));
                 let named = SYSTEM_REGISTERS.iter().find(|entry| entry.0 == number);
                 named.map_or_else(|| format!("SR{number}"), |entry| format!("SR_{}", entry.1))
             }
@@ -180,14 +180,14 @@ impl Printer {
     }
 
     fn target(&mut self) -> String {
-        let fields = &self.instruction.encoding.fields;
-        self.take(fields[Field::Indirect as usize]);
+        let encoding = self.instruction.encoding;
+        self.take(encoding.bits(Field::Indirect));
         let text = match &self.target {
             None => return self.indexed_constant(RZ),
             Some(Target::Label(label) | Target::Group(label)) => label.clone(),
             Some(Target::Number(address)) => hex(*address),
         };
-        self.take(fields[Field::Offset as usize]);
+        self.take(encoding.bits(Field::Offset));
         text
     }
 }

@@ -60,7 +60,7 @@ impl Encoding {
 
     fn default(&self, part: Part, index: usize) -> Option<u64> {
         use Opcode::*;
-        let has_register_result = self.fields[Field::Dest as usize].width != 0;
+        let has_register_result = self.bits(Field::Dest).width != 0;
         let (bits, value) = match (self.opcode, part) {
             (_, Part::Predicate { bits, .. }) if index == 0 && has_register_result => (bits, PT),
             (Ipa | Ld | St | Bar, Part::Predicate { bits, .. }) => (bits, PT),
@@ -76,7 +76,7 @@ impl Encoding {
     /// The kind of the immediate in `word`, of which only the mnemonic's modifiers need be set.
     pub(super) fn immediate(&self, word: u64) -> Immediate {
         use Opcode::*;
-        match (self.opcode, self.fields[Field::SourceSize as usize].get(word), self.form) {
+        match (self.opcode, self.bits(Field::SourceSize).get(word), self.form) {
             (Hadd2 | Hmul2 | Hfma2 | Hset2 | Hsetp2, ..) | (F2f | F2i, 1, _) => Immediate::Halves,
             (Dadd | Dmul | Dfma | Dmnmx | Dset | Dsetp, ..) | (F2f | F2i, 3, _) => Immediate::Double,
             (.., Form::Float20 | Form::Float32) => Immediate::Float,

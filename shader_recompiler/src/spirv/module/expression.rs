@@ -62,12 +62,8 @@ impl Module {
     /// An instruction whose result is no scalar or vector.
     #[inline(always)]
     pub fn op_of_type<const N: usize>(&mut self, op: Op, ty: Id, first: [u32; N], rest: &[u32]) -> Id {
-        let (id, count) = (self.id(), 3 + N + rest.len());
-        let code = &mut self.function.code.0;
-        code.reserve(count);
-        code.extend_from_slice(&[(count as u32) << 16 | op as u32, ty, id]);
-        code.extend_from_slice(&first);
-        code.extend_from_slice(rest);
+        let id = self.id();
+        self.function.code.write(op, [ty, id], first, rest);
         id
     }
 
@@ -162,6 +158,15 @@ impl Module {
         let [first, _, ..] = lanes else { return lanes[0] };
         let ids = [0, 1, 2, 3].map(|index| lanes.get(index).map_or(0, |lane| lane.id));
         self.op_parts(Op::CompositeConstruct, first.ty.times(lanes.len() as u8), [], &ids[..lanes.len()])
+    }
+
+    /// A scalar in four lanes. Those made lately in the same block are used again.
+    pub fn splat(&mut self, scalar: Val) -> Val {
+        let (slot, key) = (scalar.id as usize % self.splats.len(), [scalar.id, self.function.block]);
+        if self.splats[slot].0 != key {
+            self.splats[slot] = (key, self.vector(&[scalar; 4]).id);
+        }
+        Val { id: self.splats[slot].1, ty: scalar.ty.times(4) }
     }
 
     /// The two results of an addition with carry, a subtraction with borrow, or an extended multiplication.

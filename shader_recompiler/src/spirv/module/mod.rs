@@ -40,10 +40,20 @@ impl Section {
 
     #[inline(always)]
     pub fn add_parts<const N: usize>(&mut self, op: Op, first: [u32; N], rest: &[u32]) {
-        self.0.reserve(1 + N + rest.len());
-        self.0.push(((1 + N + rest.len()) as u32) << 16 | op as u32);
-        self.0.extend_from_slice(&first);
-        self.0.extend_from_slice(rest);
+        self.write(op, [], first, rest);
+    }
+
+    /// The parts of known length are put together first, so that there is one check for room and no call to copy.
+    #[inline(always)]
+    fn write<const R: usize, const N: usize>(&mut self, op: Op, result: [u32; R], first: [u32; N], rest: &[u32]) {
+        let mut words = [((1 + R + N + rest.len()) as u32) << 16 | op as u32; 9];
+        words[1..][..R].copy_from_slice(&result);
+        words[1 + R..][..N].copy_from_slice(&first);
+        self.0.extend_from_slice(&words[..1 + R + N]);
+        if rest.len() > 8 {
+            return self.0.extend_from_slice(rest);
+        }
+        rest.iter().for_each(|&word| self.0.push(word));
     }
 
     fn add_text(&mut self, op: Op, before: &[u32], text: &str, after: &[u32]) {
@@ -86,6 +96,8 @@ pub(crate) struct Module {
     helpers: Section,
     helper_ids: Vec<((&'static str, u32), Id)>,
     types: Types,
+    /// By scalar and block.
+    splats: [([Id; 2], Id); 16],
 }
 
 impl Module {
@@ -101,6 +113,7 @@ impl Module {
         self.interface.clear();
         self.helper_ids.clear();
         self.types.clear();
+        self.splats = Default::default();
         (self.version, self.next_id) = (version, MAIN + 1);
         self.first_block = self.id();
         (self.function.block, self.function.loop_header) = (self.first_block, None);
