@@ -1,7 +1,7 @@
 //! Reads one program from the guest, and records every answer.
 
 use crate::hash::{self, FastMap};
-use crate::isa::Instruction;
+use crate::isa::{Instruction, next_address};
 use crate::{ConstantAddress, Conventions, Environment, Error, ErrorKind, Header, Result, Stage, limits};
 
 /// What has been read of a program.
@@ -45,26 +45,36 @@ impl<'a> Guest<'a> {
         Ok(Self { stage, header, conventions, environment, record, header_words })
     }
 
-    /// Reads and decodes an instruction.
-    #[inline]
-    pub fn fetch(&mut self, address: u32) -> Result<Instruction, ErrorKind> {
-        let index = self.header_words + address as usize / 8;
-        let word = match self.record.words.get(index) {
-            Some(&word) if word != 0 => word,
-            _ => {
-                limits::CODE_BYTES.check(address as usize)?;
-                let word = self.environment.code(index as u32 * 8).ok_or(ErrorKind::Truncated)?;
-                let words = &mut self.record.words;
-                if index < words.len() {
-                    words[index] = word;
-                } else {
-                    words.resize(index, 0);
-                    words.push(word);
-                }
-                word
+    /// Reads from `address` to the first control instruction, or up to `end`. Gives where it stopped, how many
+    /// instructions it read, and that instruction.
+    pub fn fetch_until(&mut self, mut address: u32, end: u32) -> (u32, usize, Result<Option<Instruction>, ErrorKind>) {
+        if let Err(kind) = limits::CODE_BYTES.check(address as usize) {
+            return (address, 0, Err(kind));
+        }
+        let (known, header_bytes) = (self.record.words.len(), self.header_words as u32 * 8);
+        self.record.words.resize(known.max(self.header_words + end as usize / 8), 0);
+        let (words, mut count) = (&mut self.record.words[self.header_words..], 0);
+        let stop = loop {
+            let word = &mut words[address as usize / 8];
+            if *word == 0 {
+                let Some(read) = self.environment.code((address & !7) + header_bytes) else {
+                    break Err(ErrorKind::Truncated);
+                };
+                *word = read;
+            }
+            count += 1;
+            match Instruction::decode(*word) {
+                None => break Err(ErrorKind::UnknownInstruction),
+                Some(instruction) if instruction.opcode().is_control_flow() => break Ok(Some(instruction)),
+                Some(_) => address = next_address(address),
+            }
+            if address >= end {
+                break Ok(None);
             }
         };
-        Instruction::decode(word).ok_or(ErrorKind::UnknownInstruction)
+        let reached = self.header_words + address as usize / 8 + usize::from(!matches!(stop, Ok(None)));
+        self.record.words.truncate(known.max(reached));
+        (address, count, stop)
     }
 
     /// An instruction that was fetched before.

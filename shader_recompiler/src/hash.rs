@@ -15,7 +15,7 @@ pub(crate) fn recycle<K, V>(map: &mut FastMap<K, V>) {
 
 /// Folds a 128-bit product, so that every bit of the input reaches both ends of the result.
 #[inline]
-pub(crate) fn mix(a: u64, b: u64) -> u64 {
+fn mix(a: u64, b: u64) -> u64 {
     let product = u128::from(a ^ 0x243f_6a88_85a3_08d3) * u128::from(b ^ 0x9e37_79b9_7f4a_7c15);
     product as u64 ^ (product >> 64) as u64
 }

@@ -37,6 +37,16 @@ impl Explorer {
         walk.run().map_err(|kind| walk.guest.error(walk.address, kind))
     }
 
+    /// The first address after this one that something jumps to, or else one that is some way off.
+    fn next_leader(&self, address: u32) -> u32 {
+        let later = self.leaders.get(address as usize / 512).map_or(0, |word| word >> (address / 8 % 64) >> 1);
+        if later == 0 {
+            instruction_address((address | 511) + 1)
+        } else {
+            (address & !7) + 8 + later.trailing_zeros() * 8
+        }
+    }
+
     #[inline]
     fn is_leader(&self, address: u32) -> bool {
         self.leaders.get(address as usize / 512).is_some_and(|word| word >> (address / 8 % 64) & 1 != 0)
@@ -72,14 +82,15 @@ impl Walk<'_, '_> {
     /// Moves to the end of a block, adds its edges, and gives the branch that ends it, if one does.
     fn scan(&mut self) -> Result<Option<Terminator>, ErrorKind> {
         loop {
-            let instruction = self.guest.fetch(self.address)?;
-            self.graph.instructions += 1;
-            if instruction.opcode().is_control_flow()
-                && let Some(terminator) = self.control(instruction)?
-            {
-                return Ok(Some(terminator));
+            let leader = self.explorer.next_leader(self.address);
+            let (address, count, stop) = self.guest.fetch_until(self.address, leader);
+            (self.address, self.graph.instructions) = (address, self.graph.instructions + count);
+            if let Some(instruction) = stop? {
+                if let Some(terminator) = self.control(instruction)? {
+                    return Ok(Some(terminator));
+                }
+                self.address = next_address(self.address);
             }
-            self.address = next_address(self.address);
             if self.explorer.is_leader(self.address) {
                 self.edge(self.address, self.stack)?;
                 return Ok(None);

@@ -4,9 +4,9 @@
 
 use super::{Body, Inst, Op, Type, Value};
 use crate::ConstantAddress;
-use crate::hash::mix;
 
-const VACANT: u32 = u32::MAX;
+/// The most values that are remembered for numbering.
+const REMEMBERED: usize = 1 << 13;
 
 /// A word of a constant buffer, at an offset that may have a run-time part.
 #[derive(Clone, Copy, Debug)]
@@ -20,9 +20,11 @@ pub(crate) struct Builder {
     pub body: Body,
     /// Whether inputs are interpolated.
     pub in_fragment: bool,
-    /// The pure values by their hash, each with the scope that made it.
+    /// Pure values by their hash, each with the scope that made it. A collision forgets the older one, which costs only a
+    /// repeat. Each is checked against the IR, so those of earlier programs do no harm and need no clearing.
     numbered: Vec<(u32, u32)>,
-    numbered_count: usize,
+    /// How far a hash is shifted, so that a small program uses few cache lines.
+    hash_shift: u32,
     /// Whether each scope so far is still open, and so dominates what comes next.
     open: Vec<bool>,
     enclosing: Vec<u32>,
@@ -43,12 +45,13 @@ impl Builder {
         body.approximations.clear();
         (body.interface, body.features, body.interlocked) = Default::default();
 
-        self.numbered.clear();
-        self.numbered.resize((instructions * 4 + 32).next_power_of_two(), (VACANT, 0));
+        let entries = (instructions * 16).next_power_of_two().clamp(256, REMEMBERED);
+        self.numbered.resize(self.numbered.len().max(entries), (0, 0));
+        self.hash_shift = 64 - entries.ilog2();
         self.open.clear();
         self.open.push(true);
         self.enclosing.clear();
-        (self.numbered_count, self.scope) = (0, 0);
+        self.scope = 0;
         self.append(Op::Constant, Type::Word, 0, [0; 3]);
         self.append(Op::Truth, Type::Bool, 0, [0; 3]);
         self.append(Op::Truth, Type::Bool, 0, [1, 0, 0]);
@@ -89,7 +92,7 @@ impl Builder {
     }
 
     /// Appends an instruction, whatever is there already.
-    #[inline]
+    #[inline(always)]
     pub fn append(&mut self, op: Op, ty: Type, mode: u16, args: [u32; 3]) -> Value {
         let value = self.next_value();
         self.body.insts.push(Inst { op, ty, mode, args });
@@ -104,12 +107,8 @@ impl Builder {
 
     #[inline(always)]
     pub fn make_typed<const N: usize>(&mut self, op: Op, ty: Type, mode: u16, args: [Value; N]) -> Value {
-        let args = std::array::from_fn(|index| args.get(index).map_or(0, |value| value.0));
-        if op.is_pure() {
-            self.number(Inst { op, ty, mode, args }, self.scope)
-        } else {
-            self.append(op, ty, mode, args)
-        }
+        let [a, b, c] = std::array::from_fn(|index| args.get(index).map_or(0, |value| value.0));
+        if op.is_pure() { self.number_here(op, ty, mode, a, [b, c]) } else { self.append(op, ty, mode, [a, b, c]) }
     }
 
     /// An operation with a list.
@@ -129,11 +128,10 @@ impl Builder {
     /// A pure operation whose arguments are not all values.
     #[inline]
     pub fn make_raw(&mut self, op: Op, mode: u16, args: [u32; 3]) -> Value {
-        self.number(Inst { op, ty: op.ty(), mode, args }, self.scope)
+        self.number_here(op, op.ty(), mode, args[0], [args[1], args[2]])
     }
 
     /// Constants belong to the module, so every scope sees them.
-    #[inline]
     pub fn constant(&mut self, bits: u32) -> Value {
         match bits {
             0 => Value::ZERO,
@@ -173,8 +171,17 @@ impl Builder {
     /// A constant buffer's word at a fixed offset.
     #[inline]
     pub fn constant_word(&mut self, word: ConstantAddress) -> Value {
-        let row = self.make_raw(Op::ConstantRow, word.slot.into(), [(word.offset & !15).into(), 0, 0]);
-        self.make(Op::Extract, word.offset / 4 % 4, [row])
+        let row = Inst {
+            op: Op::ConstantRow,
+            ty: Type::Row,
+            mode: word.slot.into(),
+            args: [(word.offset & !15).into(), 0, 0],
+        };
+        let row = self.number(row, self.scope);
+        self.number(
+            Inst { op: Op::Extract, ty: Type::Word, mode: word.offset / 4 % 4, args: [row.0, 0, 0] },
+            self.scope,
+        )
     }
 
     /// The constant buffer word that `value` is, if it is one.
@@ -192,48 +199,20 @@ impl Builder {
         Some(ConstantRead { word: ConstantAddress::new(inst.mode as u8, offset), index })
     }
 
+    #[inline(always)]
     fn number(&mut self, inst: Inst, scope: u32) -> Value {
-        let mask = self.numbered.len() - 1;
-        let mut slot = hash(&inst) & mask;
-        loop {
-            let (value, made_in) = self.numbered[slot];
-            if value == VACANT {
-                self.numbered_count += 1;
-                break;
-            }
-            if self.body.insts[value as usize] == inst {
-                if self.open[made_in as usize] {
-                    return Value(value);
-                }
-                break;
-            }
-            slot = (slot + 1) & mask;
+        let [a, b, c] = inst.args.map(u64::from);
+        let key = (a | b << 32).wrapping_add((c << 24 | u64::from(inst.mode) << 8 | inst.op as u64) << 16);
+        let entry = &mut self.numbered[(key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> self.hash_shift) as usize];
+        let insts = &mut self.body.insts;
+        if insts.get(entry.0 as usize) != Some(&inst) || self.open.get(entry.1 as usize) != Some(&true) {
+            *entry = (insts.len() as u32, scope);
+            insts.push(inst);
         }
-        let value = self.next_value();
-        self.body.insts.push(inst);
-        self.numbered[slot] = (value.0, scope);
-        if self.numbered_count * 2 > mask {
-            self.grow();
-        }
-        value
+        Value(entry.0)
     }
 
-    #[cold]
-    fn grow(&mut self) {
-        let mask = self.numbered.len() * 2 - 1;
-        let old = std::mem::replace(&mut self.numbered, vec![(VACANT, 0); mask + 1]);
-        for entry in old.into_iter().filter(|&(value, _)| value != VACANT) {
-            let mut slot = hash(&self.body.insts[entry.0 as usize]) & mask;
-            while self.numbered[slot].0 != VACANT {
-                slot = (slot + 1) & mask;
-            }
-            self.numbered[slot] = entry;
-        }
+    fn number_here(&mut self, op: Op, ty: Type, mode: u16, a: u32, [b, c]: [u32; 2]) -> Value {
+        self.number(Inst { op, ty, mode, args: [a, b, c] }, self.scope)
     }
-}
-
-#[inline(always)]
-fn hash(inst: &Inst) -> usize {
-    let [a, b, c] = inst.args.map(u64::from);
-    mix(a | b << 32, c | u64::from(inst.mode) << 32 | (inst.op as u64) << 48) as usize
 }

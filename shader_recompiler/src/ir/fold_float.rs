@@ -119,6 +119,19 @@ impl Builder {
         }
     }
 
+    /// `a`, or something simpler that differs at most in the sign of a zero: `.FMZ` by an ordinary constant, as in a power.
+    pub fn ignoring_sign_of_zero(&self, a: Value) -> Value {
+        let product = self.defined_by(a, Op::Select).filter(|select| select.b() == Value::ZERO).and_then(|select| {
+            let (test, product) = (self.defined_by(select.a(), Op::FCompare)?, self.defined_by(select.c(), Op::FMul)?);
+            let factor = [[product.a(), product.b()], [product.b(), product.a()]]
+                .into_iter()
+                .find(|pair| pair[0] == test.a())?[1];
+            let tests_zero = (test.b(), test.mode) == (Value::ZERO, product.mode | Compare::EQ.bits());
+            (tests_zero && f32::from_bits(self.as_constant(factor)?).is_finite()).then_some(select.c())
+        });
+        product.filter(|_| !self.body.is_plain).unwrap_or(a)
+    }
+
     /// Whether `factor` is 1 / `w`, and `w` the fragment's. The guest interpolates a / w and multiplies w back; the
     /// host has done both.
     pub fn undoes_perspective(&self, w: Value, factor: Value) -> bool {

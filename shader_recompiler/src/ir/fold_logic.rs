@@ -46,7 +46,7 @@ impl Builder {
     }
 
     /// What `value` is wherever `condition` holds.
-    #[inline]
+    #[inline(never)]
     pub fn assuming(&self, value: Value, condition: Value) -> Value {
         let Some(select) = self.defined_by(value, Op::Select) else { return value };
         match self.inst(condition) {

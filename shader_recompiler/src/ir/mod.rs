@@ -147,7 +147,7 @@ pub(crate) struct Body {
     /// The constant buffer words that hold the addresses of buffers.
     pub bases: Vec<ConstantAddress>,
     pub textures: Vec<TextureUse>,
-    /// For each guest instruction that gave any IR: its first value and its address.
+    /// For each guest instruction: its first value and its address.
     pub addresses: Vec<(u32, u32)>,
     pub approximations: Vec<Approximation>,
     /// The values that the fragments of one pixel run in order.

@@ -64,11 +64,18 @@ impl Instruction {
         self.encoding.definition.name
     }
 
-    /// The value of a field; 0 if the encoding lacks it.
+    /// The value of a field. If the encoding lacks it, that is 0, or for `Dest` and `A` whatever lies in their place.
     #[inline(always)]
     pub(crate) fn get(self, field: Field) -> u32 {
-        let mask = self.encoding.fields[field as usize];
-        (self.word & mask).wrapping_shr(mask.trailing_zeros()) as u32
+        match field {
+            // These never move, and are read most.
+            Field::Dest => self.word as u8 as u32,
+            Field::A => (self.word >> 8) as u8 as u32,
+            _ => {
+                let mask = self.encoding.fields[field as usize];
+                (self.word & mask).wrapping_shr(mask.trailing_zeros()) as u32
+            }
+        }
     }
 
     #[inline]

@@ -10,7 +10,7 @@ pub(super) const ZERO_WINS: u32 = 2;
 
 impl Lifter<'_, '_> {
     /// The width, rounding and flushing that the instruction asks for.
-    #[inline]
+    #[inline(always)]
     pub(super) fn float_mode(&mut self) -> FloatMode {
         use Opcode::*;
         let mode = FloatMode::empty().rounded(self.get(Field::Rounding));
@@ -21,15 +21,16 @@ impl Lifter<'_, '_> {
         mode.with(FloatMode::FLUSH, self.flag(Field::Ftz))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn float_source(&mut self, mode: FloatMode, source: Source, absolute: bool, negate: bool) -> Value {
-        let value = if mode.contains(FloatMode::DOUBLE) {
-            let [low, high] = self.wide_source(source);
-            self.ir.pair(low, high)
-        } else {
-            self.source(source)
-        };
+        let value = if mode.contains(FloatMode::DOUBLE) { self.double_source(source) } else { self.source(source) };
         self.ir.signed_float(mode, value, absolute, negate)
+    }
+
+    #[cold]
+    fn double_source(&mut self, source: Source) -> Value {
+        let [low, high] = self.wide_source(source);
+        self.ir.pair(low, high)
     }
 
     #[inline(always)]
@@ -43,7 +44,7 @@ impl Lifter<'_, '_> {
     }
 
     /// Saturates, sets the flags and writes the destination, as the instruction asks.
-    #[inline]
+    #[inline(always)]
     pub(super) fn set_float_result(&mut self, mode: FloatMode, mut value: Value) {
         let double = mode.contains(FloatMode::DOUBLE);
         if self.flag(Field::Sat) && !double {

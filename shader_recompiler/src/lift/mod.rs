@@ -69,7 +69,7 @@ pub(crate) fn lift(scratch: &mut Scratch, guest: &mut Guest, flow: &Flow, layout
     let ir = &mut scratch.builder;
     ir.start(flow.graph.instructions);
     ir.in_fragment = guest.stage == Stage::Fragment;
-    let at = guest.fetch(8).map_err(|kind| guest.error(8, kind))?;
+    let at = guest.fetched(8).ok_or_else(|| guest.error(8, ErrorKind::UnknownInstruction))?;
     let mut lifter = Lifter {
         ir,
         structure: &mut scratch.structure,
@@ -93,31 +93,25 @@ pub(crate) fn lift(scratch: &mut Scratch, guest: &mut Guest, flow: &Flow, layout
 impl Lifter<'_, '_> {
     fn block(&mut self, block: u32) -> Lifted {
         let code = self.flow.graph.blocks[block as usize].code.clone();
-        self.address = code.start;
-        while self.address < code.end {
-            self.at = self.guest.fetched(self.address).ok_or(ErrorKind::UnknownInstruction)?;
-            self.mark_address();
-            if self.layout == Layout::Lockstep {
+        let (lockstep, header_bytes) = (self.layout == Layout::Lockstep, self.guest.stage.header_bytes());
+        let mut address = code.start;
+        while address < code.end {
+            let Some(at) = self.guest.fetched(address) else { break };
+            (self.at, self.address) = (at, address);
+            self.ir.body.addresses.push((self.ir.next_value().0, address + header_bytes));
+            if lockstep {
                 self.in_lockstep()?;
-            } else if self.at.guard() == PT && self.open_guard.is_none() {
+            } else if at.guard() == PT && self.open_guard.is_none() {
                 self.instruction()?;
             } else {
                 self.guarded()?;
             }
-            self.address = next_address(self.address);
+            address = next_address(address);
         }
+        self.address = address;
         self.close_guard();
-        self.mark_address();
+        self.ir.body.addresses.push((self.ir.next_value().0, address + header_bytes));
         limits::VALUES.check(self.ir.body.insts.len())
-    }
-
-    #[inline]
-    fn mark_address(&mut self) {
-        let mark = (self.ir.next_value().0, self.address + self.guest.stage.header_bytes());
-        match self.ir.body.addresses.last_mut() {
-            Some(last) if last.0 == mark.0 => *last = mark,
-            _ => self.ir.body.addresses.push(mark),
-        }
     }
 
     /// Lifts an instruction under its guard predicate: with selects if it only computes, and else in a branch, which

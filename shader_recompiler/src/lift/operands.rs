@@ -70,7 +70,7 @@ impl Lifter<'_, '_> {
         self.source(self.at.source_c())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn source(&mut self, source: Source) -> Value {
         match source {
             Source::Register(number) => self.register(number),
@@ -93,6 +93,7 @@ impl Lifter<'_, '_> {
         if self.flag(is_number) { self.ir.constant(self.get(number)) } else { self.read(register) }
     }
 
+    #[inline(never)]
     pub(super) fn constant_word(&mut self, word: ConstantAddress) -> Value {
         if usize::from(word.slot) >= ConstantAddress::SLOTS {
             return Value::ZERO;
@@ -115,6 +116,7 @@ impl Lifter<'_, '_> {
         (self.get(Field::Dest)..).zip(values).for_each(|(number, &value)| self.set_register(number, value));
     }
 
+    #[inline(never)]
     pub(super) fn set_wide_result(&mut self, value: Value) {
         let words = [0, 1].map(|index| self.ir.extract(value, index));
         self.set_results(&words);
@@ -140,6 +142,7 @@ impl Lifter<'_, '_> {
     }
 
     /// Zero and sign together mean NaN.
+    #[cold]
     pub(super) fn set_float_flags(&mut self, mode: FloatMode, value: Value) {
         let zero = if mode.contains(FloatMode::DOUBLE) { self.ir.pair(Value::ZERO, Value::ZERO) } else { Value::ZERO };
         let [zero, sign] =

@@ -112,32 +112,35 @@ impl Vectors {
         self.place(value, vector, inst.mode.into());
     }
 
-    /// Looks for a twin among the latest readers of the other lanes of the operands.
+    /// Looks for a twin among the latest readers of the lanes next to its operands.
     #[inline(always)]
     fn operation(&mut self, body: &Body, value: Value, inst: &Inst, count: usize, block: Value) {
         let mut is_placed = false;
         // The addend tells best which lane an operation belongs to, and the first factor least.
         for &operand in inst.args[..count].iter().rev() {
-            self.notes[operand as usize].reader = value;
-            let Some(Lane { vector, index }) = self.lane(Value(operand)) else { continue };
-            for step in (1..4).filter(|_| !is_placed) {
-                let twin = self.notes[self.all[vector].lanes[(index + 4 - step) % 4].index()].reader;
-                let other = body.inst(twin);
-                if twin > block
-                    && twin != value
-                    && (other.op, other.mode) == (inst.op, inst.mode)
-                    && self.join(body, [twin, value], [(index + 4 - step) % 4, index], count)
-                {
-                    is_placed = true;
-                    break;
-                }
+            let note = &mut self.notes[operand as usize];
+            note.reader = value;
+            let (vector, index) = (note.lane as usize / 4, note.lane as usize % 4);
+            if vector == 0 || is_placed {
+                continue;
             }
+            is_placed = [3, 1].into_iter().any(|step| {
+                let neighbour = (index + step) % 4;
+                let twin = self.notes[self.all[vector].lanes[neighbour].index()].reader;
+                twin > block
+                    && twin != value
+                    && body.inst(twin).op == inst.op
+                    && self.join(body, [twin, value], [neighbour, index], count)
+            });
         }
     }
 
     /// Makes a new operation and its twin these lanes of one vector, if their operands allow.
     fn join(&mut self, body: &Body, [twin, value]: [Value; 2], indices: [usize; 2], count: usize) -> bool {
         let (old, new, mut roles) = (body.inst(twin), body.inst(value), [Role::Shared; 3]);
+        if old.mode != new.mode {
+            return false;
+        }
         for (operand, role) in roles[..count].iter_mut().enumerate() {
             let (theirs, ours) = (old.arg(operand), new.arg(operand));
             *role = match (self.lane(theirs), self.lane(ours)) {
