@@ -120,6 +120,7 @@ impl Lifter<'_, '_> {
         use Op::{Cos, Exp2, InverseSqrt, Log2, Reciprocal, Sin, Sqrt};
         let (function, a) = (self.get(Field::Mode), self.float_a(FloatMode::empty()));
         let result = match function {
+            2 => self.ir.make(Exp2, 0, [self.ir.ignoring_sign_of_zero(a)]),
             0..6 => self.ir.make([Cos, Sin, Exp2, Log2, Reciprocal, InverseSqrt][function as usize], 0, [a]),
             6 | 7 => self.ir.make(Op::HighWordInverse, (function == 7).into(), [a]),
             8 => self.ir.make(Sqrt, 0, [a]),
