@@ -2,7 +2,7 @@
 
 use super::{Lifted, Lifter};
 use crate::ir::{AtomicOp, AtomicType, Compare, Features, Op, Origin, Transfer, Type, Value};
-use crate::isa::{Field, Opcode, access_words};
+use crate::isa::{Field, Opcode, RZ, access_words};
 use crate::{ConstantAddress, ErrorKind, Stage};
 
 /// The `Size` of a whole word. Those below it are bytes and halves, and the odd ones are signed.
@@ -87,7 +87,8 @@ impl Lifter<'_, '_> {
         const LINEAR: u32 = 1;
         let (first_slot, mode) = (self.get(Field::Slot), self.get(Field::Mode));
         let (mut index, mut displacement) = (self.a(), self.at.get_signed(Field::Offset) as u32);
-        if index == Value::ZERO {
+        // Without a register the offset has no sign, as an operand's has none.
+        if self.get(Field::A) == RZ {
             displacement &= 0xffff;
         }
         // The other modes take the buffer's number from the high half of the address, or of the register.

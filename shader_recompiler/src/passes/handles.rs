@@ -5,6 +5,8 @@ use crate::{Conventions, ErrorKind, Handle, HandleTerm, TextureUse, limits};
 
 /// How many operations deep a handle is followed.
 const DEPTH: u32 = 6;
+/// How many operations may lie between a choice and the handle.
+const CHOICE_DEPTH: u32 = 2;
 /// The most handles that a choice between them may have.
 const CANDIDATES: usize = 8;
 /// An index with no smaller bound than this counts as unbounded.
@@ -39,11 +41,11 @@ pub(crate) fn track_handles(ir: &mut Builder, conventions: &Conventions) -> Resu
                 }
                 Source::Element { array: list(ir, handle, storage)?, offset, bounded }
             }
-            None => match candidates(ir, value) {
+            None => match candidates(ir, value, CHOICE_DEPTH) {
                 Some(handles) => {
                     let start = ir.body.lists.len() as u32;
-                    for &handle in &handles {
-                        let index = list(ir, handle, storage)?;
+                    for recipe in &handles {
+                        let index = list(ir, recipe.handle, storage)?;
                         ir.body.lists.push(index.into());
                     }
                     Source::Choice(start, handles.len() as u32)
@@ -82,6 +84,10 @@ fn recipe(ir: &Builder, value: Value, depth: u32) -> Option<Recipe> {
         Op::BitAnd => Some(of(inst.a())?.masked(ir.as_constant(inst.b())?)),
         Op::ShiftLeft => Some(of(inst.a())?.shifted(ir.as_constant(inst.b())? % 32)),
         Op::BitOr => of(inst.a())?.or(of(inst.b())?),
+        Op::BitXor | Op::IAdd => {
+            let (a, b) = (of(inst.a())?, of(inst.b())?);
+            a.or(b).filter(|_| a.bits() & b.bits() == 0)
+        }
         Op::BitInsert => {
             let (position, length) = (inst.args[2] & 0xff, inst.args[2] >> 8);
             let field = (u32::MAX >> (32 - length)) << position;
@@ -92,8 +98,8 @@ fn recipe(ir: &Builder, value: Value, depth: u32) -> Option<Recipe> {
 }
 
 /// The fixed handles that selects and phis choose between, if there are few and nothing else.
-fn candidates(ir: &Builder, value: Value) -> Option<Vec<Handle>> {
-    let (mut handles, mut seen, mut next) = (Vec::new(), vec![value], 0);
+fn candidates(ir: &Builder, value: Value, depth: u32) -> Option<Vec<Recipe>> {
+    let (mut found, mut seen, mut next) = (Vec::new(), vec![value], 0);
     while let Some(&value) = seen.get(next) {
         next += 1;
         let inst = ir.inst(value);
@@ -102,9 +108,10 @@ fn candidates(ir: &Builder, value: Value) -> Option<Vec<Handle>> {
             Op::Copy => &inst.args[..1],
             Op::Phi => ir.body.list(&inst),
             _ => {
-                let handle = recipe(ir, value, DEPTH).filter(|recipe| recipe.offset.is_none())?.handle;
-                if !handles.contains(&handle) {
-                    handles.push(handle);
+                for recipe in made_from_candidates(ir, value, depth)? {
+                    if !found.contains(&recipe) {
+                        found.push(recipe);
+                    }
                 }
                 &[]
             }
@@ -113,15 +120,43 @@ fn candidates(ir: &Builder, value: Value) -> Option<Vec<Handle>> {
             if !seen.contains(&Value(choice)) {
                 seen.push(Value(choice));
             }
-            if handles.len() > CANDIDATES || seen.len() > 8 * CANDIDATES {
+            if seen.len() > 8 * CANDIDATES {
                 return None;
             }
         }
+        if found.len() > CANDIDATES {
+            return None;
+        }
     }
-    Some(handles)
+    Some(found)
+}
+
+/// One fixed handle, or those that come of masking a choice, or of joining two.
+fn made_from_candidates(ir: &Builder, value: Value, depth: u32) -> Option<Vec<Recipe>> {
+    if let Some(recipe) = recipe(ir, value, DEPTH) {
+        return recipe.offset.is_none().then(|| vec![recipe]);
+    }
+    let (inst, depth) = (ir.inst(value), depth.checked_sub(1)?);
+    let of = |value| candidates(ir, value, depth);
+    match inst.op {
+        Op::BitAnd => {
+            let mask = ir.as_constant(inst.b())?;
+            Some(of(inst.a())?.into_iter().map(|recipe| recipe.masked(mask)).collect())
+        }
+        Op::BitOr => {
+            let (first, second) = (of(inst.a())?, of(inst.b())?);
+            first.iter().flat_map(|a| second.iter().map(|&b| a.or(b))).collect()
+        }
+        _ => None,
+    }
 }
 
 impl Recipe {
+    /// The bits that may be set.
+    fn bits(self) -> u32 {
+        self.handle.terms.iter().flatten().fold(self.handle.constant, |bits, term| bits | term.mask << term.shift)
+    }
+
     fn masked(mut self, mask: u32) -> Self {
         self.handle.constant &= mask;
         self.handle

@@ -1,6 +1,9 @@
 //! What Heaviside's tests and fuzz targets share.
 
+pub mod large;
 pub mod module;
+pub mod pipeline;
+pub mod program;
 mod random;
 
-pub use random::Random;
+pub use random::{Random, for_each_seed};

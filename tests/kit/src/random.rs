@@ -64,3 +64,21 @@ impl<'a> Random<'a> {
         }
     }
 }
+
+/// Checks the first `usual` seeds, or those that `HEAVISIDE_SEEDS=FIRST..END` names.
+///
+/// # Panics
+/// With the first few failures.
+pub fn for_each_seed(usual: u64, mut check: impl FnMut(u64) -> Result<(), String>) {
+    let seeds = std::env::var("HEAVISIDE_SEEDS").map_or(0..usual, |text| {
+        let bounds = text.split_once("..").and_then(|(first, end)| Some(first.parse().ok()?..end.parse().ok()?));
+        bounds.expect("HEAVISIDE_SEEDS must be like 0..1000")
+    });
+    let failures = seeds.filter_map(|seed| {
+        // If the driver crashes, `--nocapture` shows where.
+        eprint!("{seed} ");
+        check(seed).err().map(|failure| format!("seed {seed}: {failure}"))
+    });
+    let failures: Vec<String> = failures.take(3).collect();
+    assert!(failures.is_empty(), "\n{}", failures.join("\n\n"));
+}

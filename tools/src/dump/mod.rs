@@ -87,7 +87,7 @@ struct Run<'a> {
 /// Runs the command.
 pub fn run(args: &Args) -> Result<Outcome> {
     let profile = args.profile.without_device();
-    let validator = args.validate.then(|| Validator::new(profile.traits.spirv)).transpose()?;
+    let validator = args.validate.then(|| Validator::new(&profile.traits)).transpose()?;
     if args.emit.iter().any(|emit| matches!(emit, Emit::Glsl | Emit::Msl)) {
         spirv::check_cross()?;
     }

@@ -80,7 +80,7 @@ impl Replayer {
     /// Opens the device.
     pub fn new(settings: &Settings) -> Result<Self> {
         let device = settings.device.open(settings.validate)?;
-        let validator = settings.validate.then(|| Validator::new(device.profile().traits.spirv)).transpose()?;
+        let validator = settings.validate.then(|| Validator::new(&device.profile().traits)).transpose()?;
         let (gpu, cache) = (Gpu::new(device)?, settings.cache.as_deref().map(ReplayCache::open).transpose()?);
         Ok(Self {
             settings: settings.clone(),

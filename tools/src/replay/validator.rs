@@ -5,30 +5,31 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
-use heaviside_recompiler::SpirvVersion;
+use heaviside_recompiler::{SpirvVersion, Traits};
 use parking_lot::Mutex;
 
 const PROGRAM: &str = "spirv-val";
 const MISSING: &str = "cannot run spirv-val; is SPIRV-Tools installed and on the PATH?";
 
-/// Checks modules against the oldest Vulkan that takes a version of SPIR-V.
+/// Checks modules against the oldest Vulkan that takes a device's version of SPIR-V.
 pub struct Validator {
     environment: &'static str,
+    variable_offsets: bool,
     /// The hashes of the modules that have passed: many cases share their vertex program.
     valid: Mutex<HashSet<u128>>,
 }
 
 impl Validator {
     /// Fails if `spirv-val` is not on the `PATH`.
-    pub fn new(version: SpirvVersion) -> Result<Self> {
+    pub fn new(traits: &Traits) -> Result<Self> {
         Command::new(PROGRAM).arg("--version").output().context(MISSING)?;
-        let environment = match version {
+        let environment = match traits.spirv {
             SpirvVersion::V1_3 => "vulkan1.1",
             SpirvVersion::V1_4 => "vulkan1.1spv1.4",
             SpirvVersion::V1_5 => "vulkan1.2",
             SpirvVersion::V1_6 => "vulkan1.3",
         };
-        Ok(Self { environment, valid: Mutex::default() })
+        Ok(Self { environment, variable_offsets: traits.variable_offsets, valid: Mutex::default() })
     }
 
     /// Fails with the validator's message, if it has any.
@@ -40,6 +41,7 @@ impl Validator {
         }
         let mut command = Command::new(PROGRAM);
         command.args(["--target-env", self.environment, "-"]);
+        command.args(self.variable_offsets.then_some("--allow-offset-texture-operand"));
         let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = piped.spawn().context(MISSING)?;
         // It reads all of its input before it writes.

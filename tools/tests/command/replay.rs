@@ -2,7 +2,7 @@ use std::fs::{self, File};
 use std::io::BufReader;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use heaviside_recompiler::{SpirvVersion, isa};
+use heaviside_recompiler::{Traits, isa};
 use heaviside_tools::replay::{Replayer, Settings, Validator, Verdict};
 use heaviside_tools::suite::{Case, Suite};
 use serde_json::{Value, json};
@@ -177,7 +177,7 @@ fn pictures_are_written_inside_their_folder() {
 fn the_validator_refuses_a_module_without_an_entry_point() {
     let (capability_shader, logical_glsl) = ([0x2_0011, 1], [0x3_000e, 0, 1]);
     let module = [&[0x0723_0203, 0x1_0300, 0, 1, 0][..], &capability_shader, &logical_glsl].concat();
-    let error = Validator::new(SpirvVersion::V1_3).unwrap().check(&module).unwrap_err();
+    let error = Validator::new(&Traits::default()).unwrap().check(&module).unwrap_err();
     assert!(error.to_string().contains("OpEntryPoint"), "{error}");
 }
 

@@ -3,4 +3,5 @@
 mod condition_codes;
 mod floats;
 mod harness;
+mod random_programs;
 mod text;
