@@ -20,7 +20,7 @@ fn translate(code: &str, outputs: &[&str], profile: &Profile, exact_floats: bool
     let mut case = empty_case();
     snippet.add_to(&mut case, &snippet.assemble(&rows).unwrap(), &rows);
     let spirv = &case.first_pipeline().translate(&mut Compiler::default(), profile).unwrap()[0].spirv;
-    Validator::new(profile.traits.spirv).unwrap().check(spirv).unwrap();
+    Validator::new(&profile.traits).unwrap().check(spirv).unwrap();
     Module::parse(spirv).unwrap()
 }
 
