@@ -77,6 +77,11 @@ impl<'a> Guest<'a> {
         (address, count, stop)
     }
 
+    /// How far into the program anything was read, in words.
+    pub fn words_read(&self) -> usize {
+        self.record.words.len()
+    }
+
     /// An instruction that was fetched before.
     #[inline]
     pub fn fetched(&self, address: u32) -> Option<Instruction> {

@@ -30,6 +30,8 @@ pub const INSTRUCTIONS: Limit = Limit { what: "instructions once calls are expan
 pub const BLOCKS: Limit = Limit { what: "basic blocks", most: 1 << 18 };
 /// The depth of the control stack.
 pub const STACK_DEPTH: Limit = Limit { what: "entries on the control stack", most: 1024 };
+/// How deeply calls may nest in a program that is too large to inline them in.
+pub const CALL_DEPTH: Limit = Limit { what: "nested calls", most: 48 };
 /// How deeply loops may nest. Branches have no such limit.
 pub const LOOP_DEPTH: Limit = Limit { what: "nested loops", most: 256 };
 /// The entries of one jump table.

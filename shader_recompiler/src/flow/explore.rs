@@ -1,5 +1,6 @@
 //! Follows the code from its entry, resolving the control stack as it goes.
 
+use super::functions::Functions;
 use super::graph::{Block, Case, Condition, EXIT, Edge, Graph, SwitchOn, Terminator};
 use super::jump_table::{self, Entry};
 use super::stack::{Kind, Stacks};
@@ -7,6 +8,9 @@ use crate::guest::Guest;
 use crate::hash::{self, FastMap};
 use crate::isa::{Field, Instruction, Opcode, instruction_address, next_address};
 use crate::{ErrorKind, Result, limits};
+
+/// Calls are inlined while that adds no more than this to a few times the size of the code.
+const INLINED_INSTRUCTIONS: usize = 1 << 15;
 
 #[derive(Default)]
 pub(super) struct Explorer {
@@ -21,19 +25,34 @@ pub(super) struct Explorer {
 impl Explorer {
     pub fn explore(&mut self, guest: &mut Guest, graph: &mut Graph) -> Result<()> {
         self.leaders.clear();
-        self.walk(guest, graph)?;
-        // A second walk knows every target from the start, which is simpler than splitting each copy of a block.
-        if self.split_late {
-            self.walk(guest, graph)?;
+        let mut inlines = true;
+        if !self.walk(guest, graph, inlines)? {
+            inlines = false;
+            self.walk(guest, graph, inlines)?;
+        }
+        // Another walk knows every target from the start, which is simpler than splitting each copy of a block.
+        if self.split_late && !self.walk(guest, graph, inlines)? {
+            self.walk(guest, graph, false)?;
         }
         Ok(())
     }
 
-    fn walk(&mut self, guest: &mut Guest, graph: &mut Graph) -> Result<()> {
+    /// Tells whether it got to the end, rather than giving up on inlining.
+    fn walk(&mut self, guest: &mut Guest, graph: &mut Graph, inlines: bool) -> Result<bool> {
         graph.clear();
         hash::recycle(&mut self.blocks);
         self.split_late = false;
-        let mut walk = Walk { explorer: self, guest, graph, address: 0, stack: Stacks::EMPTY };
+        let functions = (!inlines).then(Functions::default);
+        let mut walk = Walk {
+            explorer: self,
+            guest,
+            graph,
+            functions,
+            has_inlined: false,
+            block: 0,
+            address: 0,
+            stack: Stacks::EMPTY,
+        };
         walk.run().map_err(|kind| walk.guest.error(walk.address, kind))
     }
 
@@ -57,26 +76,57 @@ struct Walk<'a, 'guest> {
     explorer: &'a mut Explorer,
     guest: &'a mut Guest<'guest>,
     graph: &'a mut Graph,
+    /// The calls so far, unless they are inlined.
+    functions: Option<Functions>,
+    has_inlined: bool,
+    block: u32,
     address: u32,
     stack: u32,
 }
 
 impl Walk<'_, '_> {
-    fn run(&mut self) -> Result<(), ErrorKind> {
+    fn run(&mut self) -> Result<bool, ErrorKind> {
         self.block_at(instruction_address(0), Stacks::EMPTY)?;
-        let mut index = 0;
-        while let Some(block) = self.graph.blocks.get(index) {
-            (self.address, self.stack) = (block.code.start, block.stack);
-            let first_edge = self.graph.edges.len() as u32;
-            let branch = self.scan()?;
-            let block = &mut self.graph.blocks[index];
-            (block.code.end, block.branches) = (self.address, branch.is_some());
-            block.terminator = branch.unwrap_or(Terminator::Jump);
-            block.edges = first_edge..self.graph.edges.len() as u32;
+        while let Some(block) = self.graph.blocks.get(self.block as usize) {
+            // A function's exit has no code.
+            if block.code.start != 0 {
+                (self.address, self.stack) = (block.code.start, block.stack);
+                let first_edge = self.graph.edges.len() as u32;
+                let branch = self.scan()?;
+                let block = &mut self.graph.blocks[self.block as usize];
+                (block.code.end, block.branches) = (self.address, branch.is_some());
+                block.terminator = branch.unwrap_or(Terminator::Jump);
+                block.edges = first_edge..self.graph.edges.len() as u32;
+            }
+            if self.has_inlined && self.graph.instructions > INLINED_INSTRUCTIONS + 2 * self.guest.words_read() {
+                return Ok(false);
+            }
             limits::INSTRUCTIONS.check(self.graph.instructions)?;
-            index += 1;
+            self.block += 1;
         }
-        Ok(())
+        self.functions.take().map_or(Ok(()), |functions| functions.connect(self.graph))?;
+        Ok(true)
+    }
+
+    fn call(&mut self, target: u32, next: u32) -> Result<(), ErrorKind> {
+        let Some(mut functions) = self.functions.take() else {
+            self.has_inlined = true;
+            let stack = self.graph.stacks.call(self.stack, next)?;
+            return self.edge(target, stack);
+        };
+        let (caller, returns_to) = (self.graph.stacks.function(self.stack), self.block_at(next, self.stack)?);
+        functions.add_call(self.graph, caller, target, self.block, returns_to);
+        self.functions = Some(functions);
+        let stack = self.graph.stacks.push(Stacks::EMPTY, Kind::Function, target, 0)?;
+        self.edge(target, stack)
+    }
+
+    /// Where a RET or an EXIT leads that nothing on the stack is waiting for.
+    fn way_out(&mut self, kind: Kind) -> u32 {
+        match (&mut self.functions, self.graph.stacks.function(self.stack)) {
+            (Some(functions), Some(entry)) if kind == Kind::Return => functions.exit(self.graph, entry),
+            _ => EXIT,
+        }
     }
 
     /// Moves to the end of a block, adds its edges, and gives the branch that ends it, if one does.
@@ -122,8 +172,8 @@ impl Walk<'_, '_> {
                 return Ok(None);
             }
             Cal | Jcal => {
-                let (target, stack) = (self.target(instruction)?, self.graph.stacks.call(self.stack, next)?);
-                self.edge(target, stack)?;
+                let target = self.target(instruction)?;
+                self.call(target, next)?;
             }
             Bra | Jmp => match self.target(instruction)? {
                 // Compilers end their code so. A thread gets here only after it has been discarded.
@@ -133,7 +183,10 @@ impl Walk<'_, '_> {
             Brx | Jmx => return self.indirect_branch(instruction, condition).map(Some),
             _ => match self.graph.stacks.pop(self.stack, kind) {
                 Some((target, stack)) => self.edge(target, stack)?,
-                None if matches!(kind, Kind::Exit | Kind::Return) => self.graph.edges.push(Edge::to(EXIT)),
+                None if matches!(kind, Kind::Exit | Kind::Return) => {
+                    let target = self.way_out(kind);
+                    self.graph.edges.push(Edge::to(target));
+                }
                 None => return Err(ErrorKind::Invalid("nothing on the control stack tells where to go")),
             },
         }
@@ -216,6 +269,7 @@ impl Walk<'_, '_> {
                 code: address..address,
                 terminator: Terminator::Jump,
                 edges: 0..0,
+                link: None,
                 stack,
                 branches: false,
             });

@@ -1,4 +1,4 @@
-//! The control flow graph. A block is a run of code *and* the stack that it runs under, so calls are already inlined.
+//! The control flow graph. A block is a run of code *and* the stack that it runs under, so calls are inlined.
 
 use std::ops::Range;
 
@@ -41,6 +41,8 @@ pub(crate) enum SwitchOn {
     Register(u8),
     /// The block that an edge into a loop with several entries meant to reach.
     Dispatch,
+    /// The block that a function which is not inlined returns to.
+    Link(u8),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,6 +61,8 @@ pub(crate) struct Block {
     pub code: Range<u32>,
     pub terminator: Terminator,
     pub edges: Range<u32>,
+    /// For a block that ends with a call that is not inlined: the link to set, and the block to return to.
+    pub link: Option<(u8, u32)>,
     pub(super) stack: u32,
     /// Whether it ends with a branch, rather than where another block starts.
     pub(super) branches: bool,
@@ -134,6 +138,7 @@ impl Graph {
             code: 0..0,
             terminator,
             edges: first..self.edges.len() as u32,
+            link: None,
             stack: Stacks::EMPTY,
             branches: false,
         });

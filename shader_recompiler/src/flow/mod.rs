@@ -4,6 +4,7 @@
 //! [`Outline`] writes the nest out as a flat list of [`Step`]s for the lifter. Nothing here recurses.
 
 mod explore;
+mod functions;
 mod graph;
 mod jump_table;
 mod loops;

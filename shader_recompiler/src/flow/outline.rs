@@ -40,8 +40,8 @@ pub(crate) enum Step {
     Code(u32),
     /// Sets the selector.
     Select(u32),
-    /// Sets the register of [`SwitchOn::Dispatch`].
-    Dispatch(u32),
+    /// Sets what a later switch looks at to a block.
+    Aim(SwitchOn, u32),
     If(Test),
     Else,
     EndIf,
@@ -195,6 +195,9 @@ impl Writer<'_> {
             self.guard(block, passing > 0 || (self.lockstep && !self.out.loops.is_empty()), passing);
         }
         self.step(Step::Code(block));
+        self.out
+            .steps
+            .extend(self.graph.blocks[block as usize].link.map(|(link, to)| Step::Aim(SwitchOn::Link(link), to)));
         self.terminator(block, nested);
     }
 
@@ -252,7 +255,7 @@ impl Writer<'_> {
         if edge.target == EXIT {
             return self.step(Step::Return);
         }
-        self.out.steps.extend(edge.dispatch.map(Step::Dispatch));
+        self.out.steps.extend(edge.dispatch.map(|block| Step::Aim(SwitchOn::Dispatch, block)));
         match self.out.loops.last_mut().filter(|_| !falls) {
             Some(open) if open.header == edge.target => {
                 open.continues += 1;

@@ -11,6 +11,8 @@ pub(super) enum Kind {
     Break,
     Continue,
     Return,
+    /// The bottom of the stack in a function that is not inlined. Its target is the function's entry.
+    Function,
     LongJump,
     Exit,
 }
@@ -76,6 +78,11 @@ impl Stacks {
             return Err(ErrorKind::Untranslatable("recursion"));
         }
         self.push(stack, Kind::Return, target, 0)
+    }
+
+    /// The entry of the function that is not inlined, if the stack is that of one.
+    pub fn function(&self, stack: u32) -> Option<u32> {
+        self.pop(stack, Kind::Function).map(|(entry, _)| entry)
     }
 
     /// The target of the newest entry of this kind, and the stack that control finds there.

@@ -8,6 +8,7 @@ mod bitwise;
 mod compare;
 mod convert;
 mod float;
+mod gradients;
 mod half;
 mod integer;
 mod long;
@@ -60,6 +61,8 @@ struct Lifter<'a, 'guest> {
     open_guard: Option<Value>,
     /// Whether the threads of a warp rely on running in step, as they have no barriers.
     implicit_barriers: bool,
+    /// Whether SAM has woken all the lanes of each quad.
+    whole_quad: bool,
     /// The 32-bit float operations that flush denormals, less those that keep them.
     flush_balance: i32,
 }
@@ -83,6 +86,7 @@ pub(crate) fn lift(scratch: &mut Scratch, guest: &mut Guest, flow: &Flow, layout
         masked: false,
         open_guard: None,
         implicit_barriers: layout == Layout::Lockstep && !had.contains(Features::BARRIER),
+        whole_quad: false,
         flush_balance: 0,
     };
     lifter.walk().map_err(|kind| lifter.guest.error(lifter.address, kind))?;
@@ -241,6 +245,7 @@ impl Lifter<'_, '_> {
             Vote => self.vote(),
             Shfl => self.shuffle(),
             Fswzadd => self.swizzled_add(),
+            Sam | Ram => self.whole_quad = self.at.opcode() == Sam,
             Bar => return self.barrier(),
             B2r => return self.barrier_result(),
 

@@ -11,9 +11,22 @@ const QUAD_BOUNDS: u32 = 0x1c03;
 
 impl Lifter<'_, '_> {
     /// `yes` in the lanes of each quad that `mask` names, and `no` in the others.
-    pub(super) fn in_quad_lanes(&mut self, mask: u32, yes: Value, no: Value) -> Value {
-        if mask == 0 || yes == no {
-            return no;
+    pub(super) fn in_quad_lanes(&mut self, mut mask: u32, mut yes: Value, mut no: Value) -> Value {
+        // A lane's broadcast is its own value to it. So a value that is put together lane by lane comes out whole.
+        if let Some(broadcast) =
+            self.ir.defined_by(yes, Op::QuadBroadcast).filter(|broadcast| mask == 1 << broadcast.mode)
+        {
+            yes = broadcast.a();
+        }
+        match (self.ir.defined_by(no, Op::QuadBroadcast), self.as_quad_choice(no)) {
+            (Some(broadcast), _) if broadcast.a() == yes => mask |= 1 << broadcast.mode,
+            (_, Some((lanes, chosen, rest))) if chosen == yes => (mask, no) = (mask | lanes, rest),
+            _ => {}
+        }
+        match mask {
+            0 => return no,
+            0xf => return yes,
+            _ => {}
         }
         let lane = self.system_value(SystemValue::QuadLane);
         let shifted = self.ir.shift_right(false, mask, lane);
@@ -22,10 +35,27 @@ impl Lifter<'_, '_> {
         self.ir.select(named, yes, no)
     }
 
-    /// The result of a fragment's shuffle with a fixed partner in its own quad.
+    /// The arguments that [`Self::in_quad_lanes`] made `value` from, if it did.
+    pub(super) fn as_quad_choice(&self, value: Value) -> Option<(u32, Value, Value)> {
+        let select = self.ir.defined_by(value, Op::Select)?;
+        let test = self
+            .ir
+            .defined_by(select.a(), Op::ICompare)
+            .filter(|test| (test.mode, test.b()) == (Compare::NE.bits(), Value::ZERO))?;
+        let bit = self.ir.defined_by(test.a(), Op::BitAnd).filter(|bit| self.ir.as_constant(bit.b()) == Some(1))?;
+        let shifted = self.ir.defined_by(bit.a(), Op::ShiftRight)?;
+        let lane = self.ir.defined_by(shifted.b(), Op::System)?;
+        (lane.mode == SystemValue::QuadLane as u16).then_some((
+            self.ir.as_constant(shifted.a())? & 0xf,
+            select.b(),
+            select.c(),
+        ))
+    }
+
+    /// The result of a shuffle with a fixed partner in the same quad, where there are quads.
     pub(super) fn shuffle_in_quad(&mut self, value: Value, operand: Value, bounds: Value) -> Option<Value> {
         let operand = self.ir.as_constant(operand).filter(|&lane| lane < 4)?;
-        if self.guest.stage != Stage::Fragment || self.ir.as_constant(bounds)? != QUAD_BOUNDS {
+        if (self.guest.stage != Stage::Fragment && !self.whole_quad) || self.ir.as_constant(bounds)? != QUAD_BOUNDS {
             return None;
         }
         let op = match (self.get(Field::Mode), self.ir.inst(value).op) {

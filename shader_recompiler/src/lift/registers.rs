@@ -5,6 +5,8 @@ use crate::isa::{Field, Instruction, PT, RZ};
 
 /// Registers of every kind are numbered in one sequence: the predicates from 0, and then these.
 pub(super) mod slot {
+    use crate::flow::SwitchOn;
+
     pub const ZERO_FLAG: usize = 8;
     pub const SIGN_FLAG: usize = 9;
     pub const CARRY_FLAG: usize = 10;
@@ -14,10 +16,20 @@ pub(super) mod slot {
     pub const BARRIER_COUNT: usize = 13;
     /// See [`Step::Select`](crate::flow::Step::Select).
     pub const SELECTOR: usize = 14;
-    /// See [`Step::Dispatch`](crate::flow::Step::Dispatch).
+    /// See [`SwitchOn::Dispatch`].
     pub const DISPATCH: usize = 15;
     pub const R0: usize = 16;
-    pub const COUNT: usize = R0 + 256;
+    /// See [`SwitchOn::Link`].
+    pub const LINKS: usize = R0 + 256;
+    pub const COUNT: usize = LINKS + crate::limits::CALL_DEPTH.most as usize;
+
+    pub fn of(on: SwitchOn) -> usize {
+        match on {
+            SwitchOn::Register(number) => R0 + usize::from(number),
+            SwitchOn::Dispatch => DISPATCH,
+            SwitchOn::Link(link) => LINKS + usize::from(link),
+        }
+    }
 }
 
 pub(super) struct Registers {

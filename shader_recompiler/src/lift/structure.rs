@@ -64,7 +64,7 @@ impl Lifter<'_, '_> {
                 Step::Code(block) => self.block(block)?,
                 Step::Select(block) if self.flow.uses_selector() => self.set_number(slot::SELECTOR, block),
                 Step::Select(_) => {}
-                Step::Dispatch(block) => self.set_number(slot::DISPATCH, block),
+                Step::Aim(on, block) => self.set_number(slot::of(on), block),
                 Step::If(test) => {
                     let condition = self.test(test);
                     self.begin_if(condition);
@@ -109,7 +109,7 @@ impl Lifter<'_, '_> {
                     }
                 }
                 (Step::Select(_), Some(index)) if self.flow.uses_selector() => written[index].insert(slot::SELECTOR),
-                (Step::Dispatch(_), Some(index)) => written[index].insert(slot::DISPATCH),
+                (Step::Aim(on, _), Some(index)) => written[index].insert(slot::of(on)),
                 (Step::Code(block), Some(index)) => {
                     let mut code = self.flow.graph.blocks[block as usize].code.clone();
                     while let Some(instruction) = self.guest.fetched(code.start).filter(|_| !code.is_empty()) {
@@ -237,12 +237,9 @@ impl Lifter<'_, '_> {
     }
 
     fn begin_switch(&mut self, on: SwitchOn, block: u32) {
-        let mut value = match on {
-            SwitchOn::Register(register) => self.register(register.into()),
-            SwitchOn::Dispatch => self.registers.get(slot::DISPATCH),
-        };
+        let mut value = self.registers.get(slot::of(on));
         // The table is known, so the index into it serves, and the read goes away.
-        let index = self.ir.as_constant_read(value).and_then(|read| read.index).filter(|_| on != SwitchOn::Dispatch);
+        let index = self.ir.as_constant_read(value).and_then(|read| read.index);
         value = index.unwrap_or(value);
 
         let edges = self.flow.graph.blocks[block as usize].edges.clone();

@@ -253,7 +253,15 @@ impl Lifter<'_, '_> {
 
     /// The operation's row, and the components that `mask` names, moved to the front.
     pub(super) fn texture_results(&mut self, op: TextureOp, mask: u32) -> (Value, [Value; 4]) {
-        let (row, mut words) = (self.append_texture_op(op), [Value::ZERO; 4]);
+        let round = self.own_sample(&op);
+        let row = match round {
+            Some((mut sample, _)) => {
+                sample.layer = self.ir.bit_extract(false, sample.layer, 0, 16);
+                self.earlier_round(&sample).unwrap_or_else(|| self.append_texture_op(sample))
+            }
+            None => self.append_texture_op(op),
+        };
+        let mut words = [Value::ZERO; 4];
         for (word, component) in words.iter_mut().zip(set_bits(mask.into())) {
             *word = match (op.access, component) {
                 (Access::Sample, 3) if op.reference.is_some() => self.ir.float(1.0),
@@ -262,6 +270,9 @@ impl Lifter<'_, '_> {
                 (Access::Level, _) => Value::ZERO,
                 _ => self.ir.extract(row, component),
             };
+            if let Some((_, turn)) = round.filter(|_| self.ir.as_constant(*word).is_none()) {
+                *word = self.ir.make_typed(Op::QuadBroadcast, Type::Float, turn, [*word]);
+            }
         }
         (row, words)
     }

@@ -112,6 +112,10 @@ impl Emitter<'_, '_> {
 
     pub(super) fn quad_exchange(&mut self, value: Value, inst: &Inst) -> Val {
         let word = self.like(value, inst.a());
+        if self.stage != Stage::Fragment {
+            self.approximate("only fragments have quads, so a thread is its own neighbour");
+            return word;
+        }
         if !self.has_subgroup(self.traits.subgroup.quad) {
             return self.quad_exchange_by_derivatives(inst, word);
         }

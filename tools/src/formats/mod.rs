@@ -85,7 +85,8 @@ impl Reader {
             }
         };
         let records = records(source, format, hints).with_context(|| name.clone())?;
-        let holds_state = matches!(format, Format::Yuzu | Format::RyujinxShared | Format::Skyline | Format::Suite | Format::Cache);
+        let holds_state =
+            matches!(format, Format::Yuzu | Format::RyujinxShared | Format::Skyline | Format::Suite | Format::Cache);
         Ok(Self { format, context: Arc::new(FileContext { name, hints: hints.clone(), holds_state }), records })
     }
 
