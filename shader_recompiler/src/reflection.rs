@@ -88,6 +88,9 @@ pub enum DescriptorKind {
 pub struct TextureView {
     /// The view's type.
     pub shape: TextureType,
+    /// The cube of an array that a cube view is to show, or the last if it has fewer. It is only ever above 0 on a
+    /// device without `cube_arrays`, which also sees such an array as a flat array of faces.
+    pub cube: u8,
     /// The components of the view's format.
     pub components: ComponentType,
     /// Whether the image has several samples.
@@ -114,6 +117,14 @@ pub enum Resource {
         first_byte: u32,
         /// The module reads nothing from this offset on. It is a multiple of 16.
         bytes: u32,
+    },
+    /// Constant buffers in one storage buffer, on a device that has too few descriptors to give each its own.
+    ///
+    /// It is made of 16-byte rows. The first word of row n is the row at which slot n starts, and the second is the
+    /// number of its rows, of which the last is padded with zeros.
+    ConstantPack {
+        /// The slots, one bit each.
+        slots: u32,
     },
     /// Guest memory from an address that a constant buffer holds.
     ///

@@ -149,7 +149,7 @@ impl Builder {
         let inst = self.inst(whole);
         let ty = match inst.op {
             Op::Pair => return inst.arg(index as usize),
-            Op::ConstantRow | Op::IndexedRow => Type::Word,
+            Op::ConstantRow | Op::IndexedRow | Op::SlotRow => Type::Word,
             Op::Input | Op::Output | Op::Texture => Type::Float,
             _ => Type::Int,
         };

@@ -22,7 +22,7 @@ pub(crate) use mode::{
     AtomicOp, AtomicType, AttributeAccess, Branch, Compare, FloatMode, HalfMode, Rounding, SystemValue, Transfer,
 };
 pub(crate) use op::{Op, Use};
-pub(crate) use resource::{Access, Level, Offset, Origin, Source, TextureOp};
+pub(crate) use resource::{Access, Element, Level, Offset, Origin, Source, TextureOp};
 
 use crate::{Approximation, AttributeSet, ConstantAddress, TextureUse};
 

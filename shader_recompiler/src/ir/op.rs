@@ -153,6 +153,9 @@ operations! {
         IndexedRow(Int, None, None) -> Row;
         /// Likewise, for a sum that is rounded down to a word.
         IndexedWord(Int, None, None) -> Word;
+        /// A byte offset that is rounded down to a row, how many slots past the first the buffer is, and the most that
+        /// the offset can be; the first slot, and in the high byte the end of the slots. Past those it reads 0.
+        SlotRow(Int, Int, None) -> Row;
         /// The vertex of an arrayed input, or else a packed offset to interpolate at; an
         /// [`AttributeAccess`](super::AttributeAccess).
         Input(Int) -> Row;

@@ -50,12 +50,29 @@ pub(crate) enum Offset {
 pub(crate) enum Source {
     /// One of [`Body::textures`](super::Body::textures).
     Bound(u16),
-    /// An element of one, at a byte offset. Unless the array is `bounded`, its length is a guess.
-    Element { array: u16, offset: Value, bounded: bool },
+    /// An element of one.
+    Element(Element),
     /// One of several: the start and length of their indices in [`Body::lists`](super::Body::lists).
     Choice(u32, u32),
     /// Any texture of the pool.
     Pool,
+}
+
+/// An element of an array of handles.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Element {
+    /// The handles from offset 0 on, in [`Body::textures`](super::Body::textures).
+    pub array: u16,
+    /// How many before those a negative offset may reach.
+    pub before: u16,
+    /// In bytes.
+    pub offset: Value,
+    /// The most that the offset can be, taken without sign.
+    pub most: u32,
+    /// Whether the offset counts down, and so is likely to be negative.
+    pub descends: bool,
+    /// Unless it is, the array's extent is a guess.
+    pub bounded: bool,
 }
 
 /// A texture or surface instruction.
@@ -108,8 +125,7 @@ impl TextureOp {
         let mut all = |values: &[Value], how| values.iter().for_each(|&value| visit(value, how));
         match self.source {
             Source::Bound(_) => {}
-            Source::Element { offset, bounded: true, .. } => all(&[offset], Use::Int),
-            Source::Element { offset, .. } => all(&[offset, self.handle], Use::Int),
+            Source::Element(element) => all(&[element.offset], Use::Int),
             Source::Choice(..) | Source::Pool => all(&[self.handle], Use::Int),
         }
         all(&self.coordinates, if self.is_filtered() { Use::Lane } else { Use::Int });

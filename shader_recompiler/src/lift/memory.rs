@@ -1,5 +1,7 @@
 //! Loads, stores and atomics.
 
+use std::ops::Range;
+
 use super::{Lifted, Lifter};
 use crate::ir::{AtomicOp, AtomicType, Compare, Features, Op, Origin, Transfer, Type, Value};
 use crate::isa::{Field, Opcode, RZ, access_words};
@@ -97,18 +99,36 @@ impl Lifter<'_, '_> {
             if mode == LINEAR {
                 (index, displacement) = (self.ir.add(index, displacement), 0);
             }
-            (further, index) = (self.ir.shift_right(false, index, 16), self.ir.bit_and(index, 0xffff));
+            further = self.ir.shift_right(false, index, 16);
+            index = if self.ir.trailing_zeros(index) >= 16 { Value::ZERO } else { self.ir.bit_and(index, 0xffff) };
             let count = if self.guest.stage == Stage::Compute { 8 } else { ConstantAddress::SLOTS as u32 };
             slots.end = count.min((first_slot + 1).saturating_add(self.ir.upper_bound(further)));
         }
         let address = if self.get(Field::Size) < WORD { self.ir.add(index, displacement) } else { index };
         self.set_loaded(address, |lifter, word| {
-            slots.clone().fold(Value::ZERO, |others, slot| {
-                let chosen = lifter.ir.compare(Compare::EQ, further, slot - first_slot);
-                let value = lifter.indexed_constant(slot as u8, index, displacement.wrapping_add(word * 4));
-                lifter.ir.select(chosen, value, others)
-            })
+            let displacement = displacement.wrapping_add(word * 4);
+            match lifter.ir.as_constant(further).map(|further| first_slot + further) {
+                Some(slot) if slots.contains(&slot) => lifter.indexed_constant(slot as u8, index, displacement),
+                None if !slots.is_empty() => lifter.constant_in_slots(&slots, further, index, displacement),
+                _ => Value::ZERO,
+            }
         });
+    }
+
+    /// A word of the buffer that is `further` slots past the first of `slots`.
+    fn constant_in_slots(&mut self, slots: &Range<u32>, further: Value, index: Value, displacement: u32) -> Value {
+        let is_aligned = self.ir.trailing_zeros(index) >= 4;
+        let offset = self.ir.add(index, if is_aligned { displacement & !15 } else { displacement });
+        let (mode, most) = ((slots.start | slots.end << 8) as u16, self.ir.upper_bound(offset));
+        let row = self.ir.make_raw(Op::SlotRow, mode, [offset.0, further.0, most]);
+        if is_aligned {
+            return self.ir.extract(row, displacement / 4 % 4);
+        }
+        let place = self.ir.bit_and(offset, 12);
+        (1..4).fold(self.ir.extract(row, 0), |others, word| {
+            let (chosen, word) = (self.ir.compare(Compare::EQ, place, word * 4), self.ir.extract(row, word));
+            self.ir.select(chosen, word, others)
+        })
     }
 
     fn indexed_constant(&mut self, slot: u8, index: Value, displacement: u32) -> Value {

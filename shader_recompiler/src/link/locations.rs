@@ -4,6 +4,8 @@ use crate::attribute::{self, AttributeSet, set_bits};
 
 const GENERIC_ROWS: u64 = 0xffff_ffff << (attribute::GENERIC / 16);
 const FOG_ROW: u64 = 1 << (attribute::FOG / 16);
+pub(crate) const POINT_SIZE_ROW: u64 = 1 << (attribute::POINT_SIZE / 16);
+pub(crate) const CLIP_ROWS: u64 = 3 << (attribute::CLIP_DISTANCE / 16);
 const LEGACY_ROWS: u64 = 0xf << (attribute::COLOR / 16) | FOG_ROW | 0x3ff << (attribute::TEXTURE_COORD / 16);
 
 /// Whether an attribute goes in a numbered variable, rather than in a built-in one.
@@ -30,8 +32,11 @@ pub(crate) fn location(outputs: &AttributeSet, row: u32) -> u32 {
     }
     let rows = outputs.rows();
     let earlier = match row.checked_sub(attribute::CLIP_DISTANCE / 16) {
-        // Clip distances are copied to a location for the fragment stage only, so they come last.
+        // Clip distances and the point size are only copied to a location at need, so they come last.
         Some(half @ (0 | 1)) => legacy_rows(outputs, rows).count_ones() + half,
+        _ if 1 << row == POINT_SIZE_ROW => {
+            legacy_rows(outputs, rows).count_ones() + (8 - clip_distances(outputs).leading_zeros()).div_ceil(4)
+        }
         _ => (legacy_rows(outputs, rows) & ((1 << row) - 1)).count_ones(),
     };
     set_bits(!((rows & GENERIC_ROWS) >> FIRST)).nth(earlier as usize).unwrap_or(0)
@@ -43,9 +48,12 @@ pub(crate) fn clip_distances(set: &AttributeSet) -> u8 {
 }
 
 /// The location of a per-patch row. Those lie after every per-vertex row, as both share one range of numbers.
-pub(crate) fn patch_location(outputs: &AttributeSet, row: u32) -> u32 {
+pub(crate) fn patch_location(outputs: &AttributeSet, row: u32, copied_rows: u64) -> u32 {
     let rows = outputs.rows();
-    let last = set_bits(rows & GENERIC_ROWS | legacy_rows(outputs, rows)).map(|row| location(outputs, row)).max();
+
+    let last = set_bits(rows & (GENERIC_ROWS | copied_rows) | legacy_rows(outputs, rows))
+        .map(|row| location(outputs, row))
+        .max();
     // Row 0 holds only levels.
     last.map_or(0, |last| last + 1) + row - 1
 }

@@ -2,7 +2,7 @@
 
 mod locations;
 
-pub(crate) use locations::{clip_distances, has_location, location, patch_location, spare_location};
+pub(crate) use locations::{CLIP_ROWS, POINT_SIZE_ROW, clip_distances, has_location, location, patch_location, spare_location};
 
 use crate::attribute::{self, AttributeSet, set_bits};
 use crate::ir::{Features, SystemValue};
@@ -59,6 +59,7 @@ impl StageState {
             clipped_by = if stage == Stage::Fragment { state.clip_distances & clip_distances(&written) } else { 0 };
             if !locations::has_legacy(inputs)
                 && !program.is_passthrough()
+                && !inputs.contains(attribute::POINT_SIZE)
                 && patch_written == AttributeSet::default()
                 && clip_distances(inputs) | clipped_by == 0
             {
@@ -78,7 +79,11 @@ impl StageState {
         }
         let fragment = programs.get(index + 1).filter(|_| is_last && distances != 0);
         let fragment_reads_clip = fragment.map(|fragment| clip_distances(&fragment.interface.inputs) != 0);
-        let kept_rows = if shader.feedback.is_empty() { u64::MAX } else { read_rows(program, programs.get(index + 1)) };
+        let kept_rows = match programs.get(index + 1) {
+            next if !shader.feedback.is_empty() => read_rows(program, next),
+            Some(next) if !is_last => !unread_builtin_rows(program, next),
+            _ => u64::MAX,
+        };
         Self { shader, written, patch_written, kept_rows, is_last, draws_points, fragment_reads_clip, role: None }
     }
 
@@ -130,10 +135,19 @@ fn geometry_input(state: &ShaderState) -> InputTopology {
     }
 }
 
+/// The rows of built-in outputs that need no copy in a location, even on a device that lacks the built-in.
+fn unread_builtin_rows(program: &Program, next: &Program) -> u64 {
+    if program.features.contains(Features::READS_OUTPUTS) || next.is_passthrough() {
+        return 0;
+    }
+    let inputs = &next.interface.inputs;
+    let size = if inputs.contains(attribute::POINT_SIZE) { 0 } else { POINT_SIZE_ROW };
+    program.interface.outputs.rows() & (CLIP_ROWS & !inputs.rows() | size)
+}
+
 /// The output rows that anything but transform feedback may read. The others leave their locations to it.
 fn read_rows(program: &Program, fragment: Option<&&Program>) -> u64 {
     const FRONT_COLORS: u64 = 3 << (attribute::COLOR / 16);
-    const CLIP_DISTANCES: u64 = 3 << (attribute::CLIP_DISTANCE / 16);
     if program.features.contains(Features::READS_OUTPUTS) {
         return u64::MAX;
     }
@@ -143,7 +157,7 @@ fn read_rows(program: &Program, fragment: Option<&&Program>) -> u64 {
         None => 0,
     };
     let interpolated = fragment.map_or(0, |fragment| fragment.interface.inputs.rows());
-    handed_over | interpolated | (interpolated & FRONT_COLORS) << 2 | CLIP_DISTANCES
+    handed_over | interpolated | (interpolated & FRONT_COLORS) << 2 | CLIP_ROWS
 }
 
 /// `state`, with defaults for all that `program` doesn't read.

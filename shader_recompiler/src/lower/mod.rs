@@ -2,6 +2,8 @@
 //! copy of the IR.
 
 mod clip_distances;
+mod constant_pack;
+pub(crate) mod cube_arrays;
 mod demote;
 pub(crate) mod denormals;
 mod descriptor_switch;
@@ -10,13 +12,14 @@ mod fused;
 mod image_bounds;
 mod lockstep;
 mod passthrough;
+mod point_size;
 mod position_block;
 pub mod prepass;
 mod shuffle;
 pub(crate) mod soft_float;
 mod special_constants;
 pub(crate) mod special_values;
-mod wide_atomics;
+pub(crate) mod wide_atomics;
 
 pub(crate) use lockstep::{WARP, needs_lockstep};
 pub(crate) use passthrough::with_copies;

@@ -1,27 +1,56 @@
 //! 64-bit atomics.
 //!
-//! Shared memory is one array of words, so there they take a lock. So they would in global memory without
-//! `buffer_int64_atomics`, but a lock can only be kept for one workgroup. Sums and logic are therefore done word by word,
-//! which leaves the right result in memory however threads interleave.
+//! Without `shared_int64_atomics` and a second view of shared memory, they take a lock there. So they would in global
+//! memory without `buffer_int64_atomics`, but a lock can only be kept for one workgroup. Sums and logic are therefore
+//! done word by word, which leaves the right result in memory however threads interleave.
 
-use rspirv::spirv::{Capability, MemorySemantics, Op as Spv, Scope, StorageClass};
+use rspirv::spirv::{Capability, Decoration, MemorySemantics, Op as Spv, Scope, StorageClass};
 
 use crate::Stage;
-use crate::ir::{AtomicOp, AtomicType};
+use crate::ir::{AtomicOp, AtomicType, Op};
 use crate::spirv::Emitter;
 use crate::spirv::builtins::Key;
 use crate::spirv::memory::{Target, add_wide, less_wide};
-use crate::spirv::module::{Ty, Val};
+use crate::spirv::module::{Id, Ty, Val};
+
+/// Shared memory as 64-bit integers.
+pub(crate) const SHARED_LONGS: Key = Key::Named("shared_longs");
 
 impl Emitter<'_, '_> {
+    /// Whether shared memory is to have a second view. All blocks there overlap, so it can then hold nothing else.
+    pub fn wants_shared_longs(&self) -> bool {
+        let (traits, insts) = (self.traits, &self.body.insts);
+        let needs_no_lock = traits.int64 && traits.buffer_int64_atomics && !self.quirks.no_aliased_descriptors;
+        (needs_no_lock && traits.shared_int64_atomics && traits.explicit_workgroup_layout && !self.lockstep)
+            && insts.iter().any(|inst| {
+                inst.op == Op::Atomic
+                    && AtomicOp::from_mode(inst.mode).1.is_wide()
+                    && self.body.inst(inst.a()).op == Op::SharedPointer
+            })
+            && insts.iter().all(|inst| inst.op != Op::CountThreads)
+    }
+
+    /// Declares both views of shared memory, and gives the one of words.
+    pub fn declare_shared_blocks(&mut self, words: u32) -> Id {
+        self.m.capability(Capability::WorkgroupMemoryExplicitLayoutKHR);
+        self.m.extension("SPV_KHR_workgroup_memory_explicit_layout", None);
+        let declare = |this: &mut Self, ty, words_each: u32| {
+            let block = this.m.array_block(ty, words_each * 4, Some((words / words_each).max(1)));
+            let variable = this.m.variable(StorageClass::Workgroup, block);
+            this.m.decorate(variable, Decoration::Aliased, []);
+            variable
+        };
+        self.variable(SHARED_LONGS, |this| declare(this, Ty::U64, 2));
+        declare(self, Ty::U32, 1)
+    }
+
     /// The operands and the old value that it gives are pairs of words.
     pub fn wide_atomic(&mut self, target: Target, op: AtomicOp, ty: AtomicType, operands: [Val; 2]) -> Val {
         let (traits, is_global) = (self.traits, target.class != StorageClass::Workgroup);
-        let can_view = target.class == StorageClass::PhysicalStorageBuffer || !self.quirks.no_aliased_descriptors;
-        if is_global && traits.int64 && traits.buffer_int64_atomics && can_view {
+        if traits.int64 && traits.buffer_int64_atomics && self.can_view(target) {
             self.m.capability(Capability::Int64Atomics);
             let (pointer, operands) =
-                (self.long_pointer(target), operands.map(|operand| self.m.cast(Ty::U64, operand)));
+                (self.view_pointer(target, Ty::U64), operands.map(|operand| self.m.cast(Ty::U64, operand)));
             let old = self.atomic_at(pointer, target.class, op, ty, operands);
             return self.m.cast(Ty::PAIR, old);
         }

@@ -1,6 +1,6 @@
 //! Traces each texture handle to the constant buffer words that it is made of.
 
-use crate::ir::{Builder, Op, Source, Value};
+use crate::ir::{Builder, Element, Op, Source, Value};
 use crate::{Conventions, ErrorKind, Handle, HandleTerm, TextureUse, limits};
 
 /// How many operations deep a handle is followed.
@@ -28,18 +28,8 @@ pub(crate) fn track_handles(ir: &mut Builder, conventions: &Conventions) -> Resu
         let (value, storage) = (op.handle, op.is_storage());
         let source = match recipe(ir, value, DEPTH) {
             Some(Recipe { handle, offset: None }) => Source::Bound(list(ir, handle, storage)?),
-            Some(Recipe { mut handle, offset: Some(offset) }) => {
-                let stride = 1 << ir.trailing_zeros(offset).clamp(2, 8);
-                let in_table = handle.terms[0].and_then(|first| conventions.handles.remaining(first.word));
-                let count = (ir.upper_bound(offset) / stride + 1)
-                    .min(in_table.map_or(u32::MAX, |bytes| u32::from(bytes).div_ceil(stride)));
-                let bounded = count <= LONGEST_ARRAY;
-                (handle.stride, handle.count) = (stride as u16, if bounded { count } else { GUESSED_LENGTH } as u16);
-                // Without formatless access, each image of an array is declared with its own format.
-                for element in (0..handle.count).filter(|_| storage).take(CANDIDATES) {
-                    list(ir, handle.element(element), storage)?;
-                }
-                Source::Element { array: list(ir, handle, storage)?, offset, bounded }
+            Some(Recipe { handle, offset: Some(offset) }) => {
+                Source::Element(element(ir, conventions, TextureUse { handle, storage }, offset)?)
             }
             None => match candidates(ir, value, CHOICE_DEPTH) {
                 Some(handles) => {
@@ -56,6 +46,49 @@ pub(crate) fn track_handles(ir: &mut Builder, conventions: &Conventions) -> Resu
         ir.body.texture_ops[index].source = source;
     }
     Ok(())
+}
+
+/// Finds the extent of the array that `offset` indexes from `first`, and lists it.
+fn element(
+    ir: &mut Builder,
+    conventions: &Conventions,
+    first: TextureUse,
+    offset: Value,
+) -> Result<Element, ErrorKind> {
+    let TextureUse { mut handle, storage } = first;
+    let (stride, most) = (1 << ir.trailing_zeros(offset).clamp(2, 8), ir.upper_bound(offset));
+    let base = handle.terms[0].map(|term| term.word).unwrap_or_default();
+    let table = conventions.handles;
+    let after = table.remaining(base).map(|bytes| u32::from(bytes).div_ceil(stride));
+    let count = (most / stride + 1).min(after.unwrap_or(u32::MAX));
+    let bounded = count <= LONGEST_ARRAY;
+    let before = match after {
+        _ if i32::try_from(most).is_ok() => 0,
+        Some(_) => u32::from(base.offset - table.start.offset) / stride,
+        None => (u32::from(base.offset) / stride).min(GUESSED_LENGTH),
+    } as u16;
+    (handle.stride, handle.count) = (stride as u16, if bounded { count } else { GUESSED_LENGTH } as u16);
+
+    // The nearest elements get facts of their own, for they may differ in type or in format.
+    let near = CANDIDATES as u16;
+    if storage || before + handle.count <= near {
+        for element in (1..=before.min(near)).map(u16::wrapping_neg).chain(0..handle.count.min(near)) {
+            list(ir, handle.element(element), storage)?;
+        }
+    }
+    let descends = descends(ir, offset, DEPTH);
+    Ok(Element { array: list(ir, handle, storage)?, before, offset, most, descends, bounded })
+}
+
+/// Whether an offset is a multiple of a negated value, as a compiler makes of `array[last - index]`.
+fn descends(ir: &Builder, offset: Value, depth: u32) -> bool {
+    let inst = ir.inst(offset);
+    match inst.op {
+        Op::ISub => inst.a() == Value::ZERO,
+        Op::IMul if ir.as_constant(inst.b()).is_some_and(|factor| (factor as i32) < 0) => true,
+        Op::IMul | Op::ShiftLeft | Op::Copy => depth > 0 && descends(ir, inst.a(), depth - 1),
+        _ => false,
+    }
 }
 
 fn list(ir: &mut Builder, handle: Handle, storage: bool) -> Result<u16, ErrorKind> {

@@ -1,57 +1,91 @@
 //! Reads constant buffers, each an array of 16-byte rows.
 
+use std::ops::Range;
+
 use rspirv::spirv::{Op as Spv, StorageClass};
 
 use super::Emitter;
 use super::module::{Ty, Val};
 use super::values::Row;
 use crate::attribute::set_bits;
-use crate::ir::{Inst, Op, Value};
+use crate::ir::{Inst, Op, Type, Value};
 use crate::passes::Demand;
 use crate::{ConstantAddress, Resource};
 
 const BUFFER_BYTES: u32 = 1 << 16;
 
+/// A constant buffer that is about to be read: its index among the buffers, and its slot.
+#[derive(Clone, Copy)]
+pub(crate) struct Constants {
+    pub buffer: usize,
+    pub slot: u8,
+}
+
 /// The bytes that a read may touch, and whether its address may also lie outside the buffer.
-fn reach(inst: &Inst) -> (std::ops::Range<u32>, bool) {
-    let (first, most) = if inst.op == Op::ConstantRow { (inst.args[0], 0) } else { (inst.args[1], inst.args[2]) };
+fn reach(inst: &Inst) -> (Range<u32>, bool) {
+    let (first, most) = match inst.op {
+        Op::ConstantRow => (inst.args[0], 0),
+        Op::SlotRow => (0, inst.args[2]),
+        _ => (inst.args[1], inst.args[2]),
+    };
     match first.checked_add(most).filter(|&last| last < BUFFER_BYTES) {
         Some(last) => (first & !15..(last | 15) + 1, false),
         None => (0..BUFFER_BYTES, true),
     }
 }
 
+/// The slots that an instruction may read.
+fn slots(inst: &Inst) -> Range<u16> {
+    match inst.op {
+        Op::ConstantRow | Op::IndexedRow | Op::IndexedWord => inst.mode..inst.mode + 1,
+        Op::SlotRow => inst.mode & 0xff..inst.mode >> 8,
+        _ => 0..0,
+    }
+}
+
 impl Emitter<'_, '_> {
-    /// The index of a slot's buffer, which now covers `bytes`. Its first reader picks between floats and integers.
-    fn constant_buffer(&mut self, slot: u8, reached: std::ops::Range<u32>, floats: bool) -> usize {
+    /// A slot's buffer, which now covers `reached`. Its first reader picks between floats and integers.
+    fn constant_buffer(&mut self, slot: u8, reached: Range<u32>, floats: bool) -> Constants {
         for (index, buffer) in self.buffers.iter_mut().enumerate() {
-            if let Resource::ConstantBuffer { slot: known, first_byte, bytes } = &mut buffer.resource
-                && *known == slot
-            {
-                (*first_byte, *bytes) = (reached.start.min(*first_byte), reached.end.max(*bytes));
-                return index;
+            match &mut buffer.resource {
+                Resource::ConstantBuffer { slot: known, first_byte, bytes } if *known == slot => {
+                    (*first_byte, *bytes) = (reached.start.min(*first_byte), reached.end.max(*bytes));
+                }
+                Resource::ConstantPack { slots } if *slots >> slot & 1 != 0 => {}
+                _ => continue,
             }
+            return Constants { buffer: index, slot };
         }
-        let class = if self.fits_uniform_buffer(slot) { StorageClass::Uniform } else { StorageClass::StorageBuffer };
+        let class = match self.fits_uniform_buffer(slot) {
+            true => StorageClass::Uniform,
+            false if self.packs_constants() => return self.add_to_pack(slot),
+            false => StorageClass::StorageBuffer,
+        };
         let resource = Resource::ConstantBuffer { slot, first_byte: reached.start, bytes: reached.end };
-        self.add_buffer(resource, class, if floats { Ty::F32 } else { Ty::U32 }.times(4))
+        Constants { buffer: self.add_buffer(resource, class, if floats { Ty::F32 } else { Ty::U32 }.times(4)), slot }
     }
 
     fn fits_uniform_buffer(&self, slot: u8) -> bool {
         let limits = &self.traits.limits;
         let mut reads = self.input.program.bodies().flat_map(|body| &body.insts);
-        let too_far = |inst: &Inst| {
-            matches!(inst.op, Op::ConstantRow | Op::IndexedRow | Op::IndexedWord)
-                && inst.mode == slot.into()
-                && reach(inst).0.end > limits.uniform_buffer_bytes
-        };
+        let too_far =
+            |inst: &Inst| slots(inst).contains(&slot.into()) && reach(inst).0.end > limits.uniform_buffer_bytes;
         (limits.uniform_buffers as usize >= ConstantAddress::SLOTS
             || self.buffers_of_class(StorageClass::Uniform) < limits.uniform_buffers)
             && (limits.uniform_buffer_bytes >= BUFFER_BYTES || !reads.any(too_far))
     }
 
     /// Loads a row, or with `word` one word of it.
-    fn load_constants(&mut self, buffer: usize, row: Val, word: Option<Val>) -> Val {
+    #[inline]
+    fn load_constants(&mut self, from: Constants, row: Val, word: Option<Val>) -> Val {
+        match self.buffers[from.buffer].resource {
+            Resource::ConstantPack { .. } => self.load_from_pack(from, row, word),
+            _ => self.load_from_rows(from.buffer, row, word),
+        }
+    }
+
+    /// Loads a row of a host buffer, or with `word` one word of it.
+    pub fn load_from_rows(&mut self, buffer: usize, row: Val, word: Option<Val>) -> Val {
         let (buffer, member) = (&self.buffers[buffer], self.m.uint(0));
         let ty = if word.is_some() { buffer.element.times(1) } else { buffer.element };
         let indices = [member.id, row.id, word.map_or(0, |word| word.id)];
@@ -68,8 +102,36 @@ impl Emitter<'_, '_> {
         self.m.cast(Ty::U32, word)
     }
 
+    /// The word that lies `offset` bytes, of at most `most`, past another.
+    pub(super) fn constant_word_beyond(&mut self, base: ConstantAddress, offset: Value, most: u32) -> Val {
+        let args = [offset.0, base.offset.into(), most];
+        let word =
+            self.indexed_word(offset, &Inst { op: Op::IndexedWord, ty: Type::Word, mode: base.slot.into(), args });
+        self.m.cast(Ty::U32, word)
+    }
+
+    /// A row of the buffer that a register chooses.
+    pub(super) fn slot_row(&mut self, value: Value, inst: &Inst) {
+        let (slots, further) = (slots(inst), self.int(inst.b()));
+        let ty = if self.demand(value).contains(Demand::FLOAT) { Ty::F32 } else { Ty::U32 }.times(4);
+        let [row, _] = self.switch_over(further, slots.len() as u32 + 1, &mut |this, further| {
+            let mode = slots.start + further as u16;
+            let read = Inst { op: Op::IndexedRow, mode, args: [inst.args[0], 0, inst.args[2]], ..*inst };
+            let row = if mode < slots.end {
+                let (buffer, offset, in_range) = this.indexed_offset(value, &read);
+                let row = this.m.shr(offset, 4);
+                let row = this.load_constants(buffer, row, None);
+                in_range.map_or(row, |in_range| this.m.select(in_range, row, 0))
+            } else {
+                this.m.constant(ty, 0)
+            };
+            [Some(this.m.cast(ty, row)), None]
+        });
+        row.into_iter().for_each(|row| self.define_row(value, Row::Vector(row)));
+    }
+
     /// The buffer, the byte offset of an indexed read, and the truth that it is in range where that must be tested.
-    fn indexed_offset(&mut self, value: Value, inst: &Inst) -> (usize, Val, Option<Val>) {
+    fn indexed_offset(&mut self, value: Value, inst: &Inst) -> (Constants, Val, Option<Val>) {
         let (reached, may_leave) = reach(inst);
         let buffer = self.constant_buffer(inst.mode as u8, reached, self.demand(value).contains(Demand::FLOAT));
         let index = self.int(inst.a());

@@ -7,6 +7,9 @@ use super::module::{Id, Ty};
 use crate::ir::Features;
 use crate::{Descriptor, DescriptorKind, ErrorKind, Resource, Stage, Uses, limits};
 
+/// The types other than words that atomics see memory as, with their sizes.
+pub(super) const VIEWS: [(Ty, u32); 2] = [(Ty::U64, 8), (Ty::F32, 4)];
+
 /// A constant buffer, a storage buffer or the address table.
 pub(crate) struct Buffer {
     /// Its size and whether it is written grow as uses are found.
@@ -15,8 +18,8 @@ pub(crate) struct Buffer {
     pub variable: Id,
     /// The type of its array's elements.
     pub element: Ty,
-    /// A second variable that sees it as 64-bit words, or 0.
-    pub wide_variable: Id,
+    /// Further variables that see it as each of [`VIEWS`], or 0.
+    pub views: [Id; 2],
     /// For a storage buffer, the guest address where its binding starts: the low word, and then the high word or 0.
     pub start: [Id; 2],
 }
@@ -24,7 +27,7 @@ pub(crate) struct Buffer {
 impl Emitter<'_, '_> {
     /// Adds a buffer, and gives its index.
     pub fn add_buffer(&mut self, resource: Resource, class: StorageClass, element: Ty) -> usize {
-        self.buffers.push(Buffer { resource, class, variable: self.m.id(), element, wide_variable: 0, start: [0; 2] });
+        self.buffers.push(Buffer { resource, class, variable: self.m.id(), element, views: [0; 2], start: [0; 2] });
         if let Err(kind) = limits::RESOURCES.check(self.buffers.len()) {
             self.fail(kind);
             self.buffers.pop();
@@ -75,7 +78,7 @@ impl Emitter<'_, '_> {
         let mut word_block = None;
 
         for index in 0..self.buffers.len() {
-            let Buffer { resource, class, variable, element, wide_variable, .. } = self.buffers[index];
+            let Buffer { resource, class, variable, element, views, .. } = self.buffers[index];
             let (block, is_guest_memory, is_written) = match resource {
                 Resource::ConstantBuffer { bytes, .. } => {
                     (self.m.array_block(element, 16, Some(bytes / 16)), false, false)
@@ -87,14 +90,16 @@ impl Emitter<'_, '_> {
                 _ => (self.m.array_block(element, 16, None), false, false),
             };
             self.m.declare_variable(variable, class, block, None);
-            if wide_variable != 0 {
-                let block = self.m.array_block(Ty::U64, 8, None);
-                self.m.declare_variable(wide_variable, class, block, None);
+            let (mut variables, mut count) = ([variable; 3], 1);
+            for (view, (ty, bytes)) in views.into_iter().zip(VIEWS).filter(|&(view, _)| view != 0) {
+                let block = self.m.array_block(ty, bytes, None);
+                self.m.declare_variable(view, class, block, None);
+                (variables[count], count) = (view, count + 1);
             }
-            let variables = &[variable, wide_variable][..1 + usize::from(wide_variable != 0)];
+            let variables = &variables[..count];
             let decorations = [
                 (Decoration::NonWritable, class == StorageClass::StorageBuffer && !is_written),
-                (Decoration::Aliased, is_guest_memory && (may_overlap || wide_variable != 0)),
+                (Decoration::Aliased, is_guest_memory && (may_overlap || count > 1)),
                 (Decoration::Coherent, is_guest_memory && self.is_coherent()),
             ];
             for (decoration, _) in decorations.into_iter().filter(|&(_, applies)| applies) {
@@ -110,6 +115,7 @@ impl Emitter<'_, '_> {
                 Resource::ConstantBuffer { slot, .. } => format!("c{slot}"),
                 Resource::StorageBuffer { address, .. } => format!("storage_c{}_{:#x}", address.slot, address.offset),
                 Resource::Prepass(_) => "scratch".into(),
+                Resource::ConstantPack { .. } => "constant_pack".into(),
                 _ => "address_table".into(),
             });
         }

@@ -18,7 +18,7 @@ pub(super) const PATCH_DATA: u32 = 0x18;
 
 /// Where one word of an attribute lies: a variable, and the index into it after any vertex.
 #[derive(Clone, Copy)]
-pub(super) struct Place {
+pub(crate) struct Place {
     pub variable: Id,
     pub ty: Ty,
     pub index: Option<u32>,
@@ -148,7 +148,8 @@ impl Emitter<'_, '_> {
             self.vertex_count(output).filter(|_| !patch).map_or(element, |count| self.m.array_type(element, count));
         let id = self.m.variable(if output { StorageClass::Output } else { StorageClass::Input }, whole);
         let producer = if output { &self.input.program.interface.outputs } else { &self.link.written };
-        let location = if patch { link::patch_location(producer, row) } else { link::location(producer, row) };
+        let location =
+            if patch { link::patch_location(producer, row, self.copied_rows()) } else { link::location(producer, row) };
         self.m.decorate(id, Decoration::Location, [location]);
         if patch {
             self.m.decorate(id, Decoration::Patch, []);
@@ -207,12 +208,9 @@ impl Emitter<'_, '_> {
             attribute::POSITION..attribute::GENERIC => (BuiltIn::Position, ROW, None, Some(component)),
             attribute::POINT_SIZE => {
                 let capability = match self.stage {
-                    Stage::Vertex => Capability::Shader,
                     Stage::Fragment => return None,
-                    _ if !self.traits.late_point_size => {
-                        self.approximate("without `late_point_size`, a point's size is lost after the vertex stage");
-                        return None;
-                    }
+                    _ if self.lacks_point_size(output) => return self.point_size_copy(output),
+                    Stage::Vertex => Capability::Shader,
                     Stage::Geometry => Capability::GeometryPointSize,
                     _ => Capability::TessellationPointSize,
                 };
@@ -222,7 +220,7 @@ impl Emitter<'_, '_> {
             attribute::CLIP_DISTANCE..attribute::POINT_COORD => {
                 let (index, count) = ((address - attribute::CLIP_DISTANCE) / 4, self.clip_distance_count(output));
                 if index >= count {
-                    return None;
+                    return self.passed_copy(output, address);
                 }
                 self.m.capability(Capability::ClipDistance);
                 (BuiltIn::ClipDistance, Ty::F32, Some(count), Some(index))
@@ -233,11 +231,31 @@ impl Emitter<'_, '_> {
         Some(Place { variable, ty: Ty::F32, index })
     }
 
+    /// The location in which one stage before the rasteriser passes the next a built-in word that the device lacks.
+    pub fn passed_copy(&mut self, output: bool, address: u32) -> Option<Place> {
+        let is_read = !output || (!self.link.is_last && self.link.kept_rows >> (address / 16) & 1 != 0);
+        is_read.then(|| Place {
+            variable: self.row_variable(output, false, address / 16, ROW),
+            ty: Ty::F32,
+            index: Some(address / 4 % 4),
+        })
+    }
+
+    /// The rows that may have such a copy.
+    fn copied_rows(&self) -> u64 {
+        let clip_distances = if self.traits.limits.clip_distances < 8 { link::CLIP_ROWS } else { 0 };
+        clip_distances | if self.traits.late_point_size { 0 } else { link::POINT_SIZE_ROW }
+    }
+
     pub(super) fn clip_distance_count(&mut self, output: bool) -> u32 {
         let used = if output { &self.input.program.interface.outputs } else { &self.link.written };
         let count = 8 - link::clip_distances(used).leading_zeros();
-        if count > self.traits.limits.clip_distances && self.link.fragment_reads_clip.is_none() {
-            self.approximate("clip distances past the device's limit only reach a fragment program that comes next");
+        if output
+            && self.link.is_last
+            && self.link.fragment_reads_clip.is_none()
+            && count > self.traits.limits.clip_distances
+        {
+            self.approximate("clip distances past the device's limit only clip when there is a fragment program");
         }
         count.min(self.traits.limits.clip_distances)
     }

@@ -4,11 +4,13 @@ use rspirv::spirv::{Capability, GlslStd450Op as Glsl, MemoryAccess, MemorySemant
 
 use super::Emitter;
 use super::builtins::Key;
+use super::descriptors::VIEWS;
 use super::module::{Id, Module, Ty, Val};
 use super::values::Row;
 use crate::attribute::set_bits;
 use crate::ir::{AtomicOp, AtomicType, Inst, Op, Origin, Transfer, Value};
 use crate::lower::float16;
+use crate::lower::wide_atomics::SHARED_LONGS;
 use crate::{ConstantAddress, Resource, SpirvVersion, Stage, Traits, Uses, limits};
 
 /// An address with more candidates than this goes through the address table, if there is one.
@@ -124,6 +126,9 @@ impl Emitter<'_, '_> {
             }
         };
         let base = self.variable(Key::Named(name), |this| {
+            if class == StorageClass::Workgroup && this.wants_shared_longs() {
+                return this.declare_shared_blocks(length);
+            }
             let word = this.m.ty(Ty::U32);
             let array = this.m.array_type(word, length);
             this.m.variable(class, array)
@@ -225,15 +230,20 @@ impl Emitter<'_, '_> {
         }
     }
 
-    /// A pointer to word `word` of the access.
-    pub fn word_pointer(&mut self, target: Target, word: u32) -> Id {
-        let index = match target.index {
+    fn word_index(&mut self, target: Target, word: u32) -> Val {
+        match target.index {
             Index::Fixed(index) => self.m.uint(index + word),
             Index::Varying(index) if word == 0 => index,
             Index::Varying(index) => self.m.add(index, word),
-        };
+        }
+    }
+
+    /// A pointer to word `word` of the access.
+    pub fn word_pointer(&mut self, target: Target, word: u32) -> Id {
+        let index = self.word_index(target, word);
         let base = match target.class {
             StorageClass::StorageBuffer => target.base,
+            StorageClass::Workgroup if self.can_view(target) => target.base,
             StorageClass::PhysicalStorageBuffer => {
                 let block = self.variable(Key::Named("words"), |this| this.m.array_block(Ty::U32, 4, None));
                 let pointer = self.m.pointer_type(target.class, block);
@@ -245,18 +255,36 @@ impl Emitter<'_, '_> {
         self.m.access(target.class, Ty::U32, base, &[member.id, index.id])
     }
 
-    /// A pointer to the access's 64-bit integer, in global memory.
-    pub fn long_pointer(&mut self, target: Target) -> Id {
-        let Index::Varying(index) = target.index else {
-            let long = self.m.ty(Ty::U64);
-            let pointer = self.m.pointer_type(target.class, long);
-            return self.m.op_of_type(Spv::Bitcast, pointer, [target.base], &[]);
-        };
-        if self.buffers[target.buffer].wide_variable == 0 {
-            self.buffers[target.buffer].wide_variable = self.m.id();
+    /// Whether memory can be seen as another type than words.
+    pub fn can_view(&self, target: Target) -> bool {
+        match target.class {
+            StorageClass::Workgroup => self.variables.get(SHARED_LONGS).is_some(),
+            StorageClass::StorageBuffer => !self.quirks.no_aliased_descriptors,
+            _ => true,
         }
-        let indices = [self.m.uint(0).id, self.m.shr(index, 1).id];
-        self.m.access(target.class, Ty::U64, self.buffers[target.buffer].wide_variable, &indices)
+    }
+
+    /// A pointer to the access as one of the [`VIEWS`].
+    pub fn view_pointer(&mut self, target: Target, ty: Ty) -> Id {
+        let view = usize::from(ty != VIEWS[0].0);
+        let variable = match target.class {
+            StorageClass::PhysicalStorageBuffer => {
+                let pointee = self.m.ty(ty);
+                let pointer = self.m.pointer_type(target.class, pointee);
+                return self.m.op_of_type(Spv::Bitcast, pointer, [target.base], &[]);
+            }
+            StorageClass::Workgroup => self.variables.get(SHARED_LONGS).unwrap_or_default(),
+            _ => match &mut self.buffers[target.buffer].views[view] {
+                unknown @ 0 => {
+                    *unknown = self.m.id();
+                    *unknown
+                }
+                known => *known,
+            },
+        };
+        let word = self.word_index(target, 0);
+        let indices = [self.m.uint(0).id, self.m.shr(word, VIEWS[view].1.ilog2() - 2).id];
+        self.m.access(target.class, ty, variable, &indices)
     }
 
     /// The memory operands of a load or a store.
@@ -330,10 +358,28 @@ impl Emitter<'_, '_> {
             if ty.is_wide() {
                 return [Some(this.wide_atomic(target, op, ty, operands))];
             }
+            if (op, ty) == (AtomicOp::Add, AtomicType::F32)
+                && let Some(old) = this.native_float_add(target, operands[0])
+            {
+                return [Some(old)];
+            }
             let pointer = this.word_pointer(target, 0);
             [Some(this.atomic_at(pointer, target.class, op, ty, operands))]
         });
         old.unwrap_or_else(|| self.m.constant(operands[0].ty, 0))
+    }
+
+    /// The device's own atomic sum of floats, whose denormals are up to the device.
+    fn native_float_add(&mut self, target: Target, operand: Val) -> Option<Val> {
+        let is_offered = self.traits.buffer_float_atomic_add && target.class != StorageClass::Workgroup;
+        (is_offered && self.can_view(target) && !self.state.exact_floats).then(|| {
+            self.m.capability(Capability::AtomicFloat32AddEXT);
+            self.m.extension("SPV_EXT_shader_atomic_float_add", None);
+            let (pointer, operand) = (self.view_pointer(target, Ty::F32), self.m.cast(Ty::F32, operand));
+            let [scope, relaxed] = self.atomic_operands(target.class);
+            let old = self.m.op(Spv::AtomicFAddEXT, Ty::F32, [pointer, scope, relaxed, operand.id]);
+            self.m.cast(Ty::U32, old)
+        })
     }
 
     /// The scope and the relaxed semantics of an atomic.

@@ -6,7 +6,7 @@
 pub(crate) mod module;
 
 pub(crate) mod builtins;
-mod constant_buffers;
+pub(crate) mod constant_buffers;
 mod control;
 mod convert;
 mod descriptors;
@@ -16,7 +16,7 @@ mod float_modes;
 mod fragment;
 mod function;
 mod half;
-mod inputs;
+pub(crate) mod inputs;
 mod integer;
 mod interlock;
 pub(crate) mod memory;
@@ -25,6 +25,7 @@ mod outputs;
 mod scaling;
 mod surface;
 pub(crate) mod texture;
+mod texture_array;
 pub(crate) mod texture_binding;
 pub(crate) mod values;
 mod vector;
@@ -234,6 +235,7 @@ impl<'a> Emitter<'a, '_> {
             IntToFloat | LongToFloat => self.integer_to_float(inst),
 
             ConstantRow | IndexedRow => return self.constant_row(value, inst),
+            SlotRow => return self.slot_row(value, inst),
             IndexedWord => self.indexed_word(value, inst),
             Input | Output => return self.attribute_row(value, inst),
             StoreOutput if self.is_pass() => return self.store_output_of_pass(inst),

@@ -40,6 +40,9 @@ impl Pending {
 impl Emitter<'_, '_> {
     pub(super) fn store_output(&mut self, inst: &Inst) {
         let (patch, address) = (inst.mode != 0, inst.args[1]);
+        if address == attribute::POINT_SIZE && !patch {
+            self.check_point_size(inst.a());
+        }
         let mut words = self.pending.take(patch, address / 16);
         words[address as usize / 4 % 4] = Some(inst.a());
         self.pending.words[usize::from(patch)][address as usize / 16] = words;
@@ -70,6 +73,7 @@ impl Emitter<'_, '_> {
         let written = if patch { &interface.patch_outputs } else { &interface.outputs }.row(row);
         let is_whole = (0..4).all(|component| words[component].is_some() || written >> component & 1 == 0);
         let is_numbered = |address| if patch { address >= PATCH_DATA } else { link::has_location(address) };
+        let is_kept = patch || self.link.kept_rows >> row & 1 != 0;
         let is_position = !patch && row * 16 == attribute::POSITION;
         if !patch {
             self.reflection.outputs.insert_row(row, written);
@@ -79,7 +83,7 @@ impl Emitter<'_, '_> {
         }
 
         if is_whole && (is_position || is_numbered(row * 16)) {
-            if !is_position && self.link.kept_rows >> row & 1 == 0 {
+            if !is_position && !is_kept {
                 return;
             }
             let variable =
@@ -94,7 +98,7 @@ impl Emitter<'_, '_> {
         for (component, word) in (0..).zip(words) {
             let (Some(word), address) = (word, row * 16 + component * 4) else { continue };
             let place = match is_numbered(address) {
-                true if self.link.kept_rows >> row & 1 == 0 => None,
+                true if !is_kept => None,
                 true => Some(Place {
                     variable: self.row_variable(true, patch, row, ROW),
                     ty: Ty::F32,

@@ -84,6 +84,7 @@ impl Emitter<'_, '_> {
         TextureView {
             shape: op.shape.unwrap_or_default(),
             components,
+            cube: 0,
             multisample: false,
             depth_compare: false,
             format,

@@ -7,6 +7,7 @@ use super::module::{Id, Scalar, Ty, Val};
 use super::texture_binding::{Bound, Texel};
 use super::values::Row;
 use crate::ir::{Access, Inst, Level, Offset, Source, TextureOp, Value};
+use crate::lower::cube_arrays::FACES;
 use crate::{ComponentType, Stage, TextureFacts, TextureType, TextureView};
 
 /// The offsets that every device takes as constants.
@@ -55,7 +56,7 @@ impl Emitter<'_, '_> {
                     _ => [this.surface(op, &bound), None],
                 };
                 // Signed words have no view of their own, and the arms of a switch must agree.
-                let is_mixed = matches!(op.source, Source::Choice(..)) || op.is_storage();
+                let is_mixed = matches!(op.source, Source::Choice(..) | Source::Element(_)) || op.is_storage();
                 [
                     texel.map(|texel| {
                         if is_mixed || texel.ty.scalar == Scalar::I32 {
@@ -87,7 +88,7 @@ impl Emitter<'_, '_> {
         !op.is_storage() && facts.shape.is_some_and(|shape| shape.layer() != shape_for(op, &facts).layer())
     }
 
-    pub(super) fn view_for(&mut self, op: &TextureOp, facts: &TextureFacts) -> TextureView {
+    pub fn view_for(&mut self, op: &TextureOp, facts: &TextureFacts) -> TextureView {
         if op.is_storage() {
             return self.storage_view(op, facts);
         }
@@ -99,7 +100,12 @@ impl Emitter<'_, '_> {
         };
         let components = if depth_compare { ComponentType::Float } else { facts.components };
         TextureView {
-            shape,
+            shape: if shape == TextureType::CubeArray && !self.traits.cube_arrays {
+                TextureType::D2Array
+            } else {
+                shape
+            },
+            cube: 0,
             components,
             multisample: multisample && shape.layer() == TextureType::D2,
             depth_compare,
@@ -107,7 +113,7 @@ impl Emitter<'_, '_> {
         }
     }
 
-    fn floats(&mut self, values: &[Value]) -> Val {
+    pub fn floats(&mut self, values: &[Value]) -> Val {
         let lanes = [0, 1, 2].map(|axis| values.get(axis).map(|&value| self.float(value)));
         let lanes = lanes.map(|lane| lane.unwrap_or(Val { id: 0, ty: Ty::F32 }));
         self.m.vector(&lanes[..values.len()])
@@ -201,7 +207,10 @@ impl Emitter<'_, '_> {
             Shift::Varying(vector) => (None, Some(vector)),
         };
         let nudge = is_gather && self.quirks.gather_rounds_down && bound.view.shape.layer() != TextureType::Cube;
-        let place = if counts_texels || moved.is_some() || nudge {
+        let face = self.cube_face(op, bound);
+        let place = if let Some(face) = face {
+            face.place
+        } else if counts_texels || moved.is_some() || nudge {
             self.moved_place(op, bound, counts_texels, moved, nudge)
         } else {
             self.filtered_place(op, bound.view.shape, None)
@@ -209,8 +218,13 @@ impl Emitter<'_, '_> {
 
         let mut operands = Operands::default();
         let has_quad = self.stage == Stage::Fragment;
+        let face_gradients = face.map_or(bound.slopes, |face| face.gradients);
         let is_implicit = match op.level {
             _ if is_gather => false,
+            _ if let Some(gradients) = face_gradients => {
+                operands.add(ImageOperands::GRAD, &gradients);
+                false
+            }
             Level::Implicit if has_quad => true,
             Level::Bias(bias) if has_quad => {
                 operands.add(ImageOperands::BIAS, &[self.float(bias)]);
@@ -236,7 +250,8 @@ impl Emitter<'_, '_> {
             }
         };
         offset.into_iter().for_each(|(kind, vector)| operands.add(kind, &[vector]));
-        if let Some(least) = op.least_level.filter(|_| is_implicit || matches!(op.level, Level::Gradients(..))) {
+        let has_gradients = face_gradients.is_some() || matches!(op.level, Level::Gradients(..));
+        if let Some(least) = op.least_level.filter(|_| is_implicit || has_gradients) {
             if self.traits.min_lod {
                 self.m.capability(Capability::MinLod);
                 operands.add(ImageOperands::MIN_LOD, &[self.float(least)]);
@@ -405,8 +420,11 @@ impl Emitter<'_, '_> {
                 return self.m.float(0.0);
             }
             self.m.capability(Capability::ImageQuery);
-            let (place, image) =
-                (self.floats(&op.coordinates[..bound.view.shape.coordinates()]), self.sampled_image(bound));
+            let place = match self.cube_face(op, bound) {
+                Some(face) => self.m.op(Spv::VectorShuffle, Ty::F32.times(2), [face.place.id, face.place.id, 0, 1]),
+                None => self.floats(&op.coordinates[..bound.view.shape.coordinates()]),
+            };
+            let image = self.sampled_image(bound);
             return self.m.op(Spv::ImageQueryLod, Ty::F32.times(2), [image, place.id]);
         }
         let (image, zero, one) = (self.image(bound), self.m.uint(0), self.m.uint(1));
@@ -425,6 +443,9 @@ impl Emitter<'_, '_> {
         let size = exists.map_or(size, |exists| self.m.select(exists, size, 0));
         let mut words = [zero, zero, zero, if bound.view.multisample { one } else { depth }];
         (0..size.ty.lanes).for_each(|axis| words[usize::from(axis)] = self.m.lane(size, axis.into()));
+        if shape_for(op, &bound.facts) != bound.view.shape {
+            words[2] = self.m.binary(Spv::UDiv, words[2], FACES);
+        }
         self.m.vector(&words)
     }
 }

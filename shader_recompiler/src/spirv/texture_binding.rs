@@ -3,11 +3,11 @@
 use std::mem::offset_of;
 use std::ops::Range;
 
-use rspirv::spirv::{Capability, Decoration, Dim, GlslStd450Op as Glsl, Op as Spv, StorageClass};
+use rspirv::spirv::{Capability, Decoration, Dim, Op as Spv, StorageClass};
 
 use super::Emitter;
 use super::module::{Id, Ty, Val};
-use crate::ir::{Access, Source, TextureOp, Value};
+use crate::ir::{Access, Element, Source, TextureOp};
 use crate::{
     DescriptorKind, Handle, PushConstants, Resource, SpirvVersion, TextureFacts, TextureType, TextureUse, TextureView,
 };
@@ -18,7 +18,7 @@ const TEXTURE_BITS: u32 = 20;
 #[derive(Clone, Copy)]
 pub(crate) struct Binding {
     resource: Resource,
-    kind: DescriptorKind,
+    pub(super) kind: DescriptorKind,
     variable: Id,
     /// The type of one element.
     element: Id,
@@ -37,8 +37,10 @@ pub(crate) struct Bound {
     /// The index into an array or a pool.
     pub element: Option<Val>,
     /// The index into the sampler pool.
-    sampler: Option<Val>,
-    nonuniform: bool,
+    pub sampler: Option<Val>,
+    pub nonuniform: bool,
+    /// The gradients of a cube's direction, where they had to be found before the switch that this lies in.
+    pub slopes: Option<[Val; 2]>,
 }
 
 /// The words that an operation gives, and its residency code.
@@ -53,30 +55,20 @@ impl Emitter<'_, '_> {
     ) -> Texel {
         let body = self.body;
         match op.source {
+            Source::Bound(index) if self.needs_single_cubes(op) => {
+                self.in_single_cubes(op, body.textures[usize::from(index)], access)
+            }
             Source::Bound(index) => {
                 let bound = self.bound(op, body.textures[usize::from(index)]);
                 access(self, bound)
             }
-            Source::Element { array, offset, bounded } => {
-                let texture = body.textures[usize::from(array)];
-                let fits = u32::from(texture.handle.count) <= self.array_budget(op.is_storage());
-                if !(bounded && fits) && self.can_use_pools(op) {
-                    return self.in_pool(op, self.input.facts(&texture).unwrap_or_default(), access);
-                }
-                if !(bounded && fits) {
-                    self.approximate("without the pools, only the first handles of an indexed array can be reached");
-                }
-                let count = u32::from(texture.handle.count).min(self.array_budget(op.is_storage()));
-                let bytes = self.int(offset);
-                let exists = self.m.lt(bytes, count * u32::from(texture.handle.stride));
-                self.if_exists(op, exists, |this| this.in_array(op, texture, offset, access))
-            }
+            Source::Element(element) => self.in_array(op, element, access),
             Source::Choice(start, count) => {
                 let textures =
                     body.lists[start as usize..][..count as usize].iter().map(|&index| body.textures[index as usize]);
                 let (handle, mut which) = (self.int(op.handle), self.m.uint(0));
                 for (number, texture) in (0..).zip(textures.clone()).skip(1) {
-                    let candidate = self.handle_value(&texture.handle);
+                    let candidate = self.handle_value(&texture.handle, None);
                     let (chosen, number) = (self.m.eq(handle, candidate), self.m.uint(number));
                     which = self.m.select(chosen, number, which);
                 }
@@ -89,12 +81,15 @@ impl Emitter<'_, '_> {
                     None => [None; 2],
                 })
             }
-            Source::Pool => self.in_pool(op, TextureFacts::default(), access),
+            Source::Pool => {
+                let handle = self.int(op.handle);
+                self.in_pool(op, handle, TextureFacts::default(), access)
+            }
         }
     }
 
     /// An access to an element that does not exist gives zeros, and writes nothing. It must index some other one.
-    fn if_exists(&mut self, op: &TextureOp, exists: Val, access: impl FnOnce(&mut Self) -> Texel) -> Texel {
+    pub(super) fn if_exists(&mut self, op: &TextureOp, exists: Val, access: impl FnOnce(&mut Self) -> Texel) -> Texel {
         // A branch would spoil the derivatives of a sample.
         if !matches!(op.access, Access::Write(..) | Access::Atomic(..)) {
             let [texel, residency] = access(self);
@@ -106,81 +101,32 @@ impl Emitter<'_, '_> {
         [old.map(|_| joined), None]
     }
 
-    fn handle_value(&mut self, handle: &Handle) -> Val {
-        handle.terms.iter().flatten().fold(self.m.uint(handle.constant), |value, term| {
-            let word = self.constant_word(term.word);
-            let masked = self.m.and(word, term.mask);
-            let shifted = self.m.shl(masked, u32::from(term.shift));
-            self.m.or(value, shifted)
-        })
+    /// The value of a handle, or of an element of an array of them.
+    pub(super) fn handle_value(&mut self, handle: &Handle, mut element: Option<Element>) -> Val {
+        let mut value = (handle.constant != 0).then(|| self.m.uint(handle.constant));
+        for term in handle.terms.iter().flatten() {
+            let word = match element.take() {
+                Some(Element { offset, most, .. }) => self.constant_word_beyond(term.word, offset, most),
+                None => self.constant_word(term.word),
+            };
+            let masked = if term.mask == u32::MAX { word } else { self.m.and(word, term.mask) };
+            let shifted = if term.shift == 0 { masked } else { self.m.shl(masked, u32::from(term.shift)) };
+            value = Some(value.map_or(shifted, |value| self.m.or(value, shifted)));
+        }
+        value.unwrap_or_else(|| self.m.uint(0))
     }
 
-    /// The longest that each array can be, if all the stage's descriptors of this kind are to fit the device.
-    fn array_budget(&self, storage: bool) -> u32 {
-        let limits = &self.traits.limits;
-        let (mut arrays, mut singles) = (0, 0);
-        for body in self.input.program.bodies() {
-            let mut used: Vec<u16> = Vec::new();
-            for op in body.texture_ops.iter().filter(|op| op.is_storage() == storage) {
-                match op.source {
-                    Source::Bound(index) | Source::Element { array: index, .. } if !used.contains(&index) => {
-                        used.push(index);
-                        *if op.source == Source::Bound(index) { &mut singles } else { &mut arrays } += 1;
-                    }
-                    Source::Choice(_, count) => singles += count,
-                    _ => {}
-                }
-            }
-        }
-        (if storage { limits.storage_images } else { limits.samplers }.saturating_sub(singles) / u32::max(arrays, 1))
-            .max(1)
-    }
-
-    fn in_array(
-        &mut self,
-        op: &TextureOp,
-        texture: TextureUse,
-        offset: Value,
-        access: &mut dyn FnMut(&mut Self, Bound) -> Texel,
-    ) -> Texel {
-        if self.declares_own_format(op) {
-            let (bytes, count) = (self.int(offset), u32::from(texture.handle.count).min(self.array_budget(true)));
-            let (index, shared) =
-                (self.m.shr(bytes, texture.handle.stride.ilog2()), self.input.facts(&texture).unwrap_or_default());
-            return self.switch_over(index, count, &mut |this, element| {
-                let texture = TextureUse { handle: texture.handle.element(element as u16), ..texture };
-                let facts = this.input.facts(&texture).filter(|facts| facts.format.is_some()).unwrap_or(shared);
-                let bound = this.bound_as(op, texture, facts);
-                access(this, bound)
-            });
-        }
-        let bound = self.bound(op, texture);
-        let Binding { kind, count, .. } = self.textures[bound.binding];
-        if count == 1 {
-            return access(self, bound);
-        }
-        let (bytes, nonuniform) = (self.int(offset), self.varies(offset));
-        let index = self.m.shr(bytes, texture.handle.stride.ilog2());
-        if !self.allow_indexing(kind, nonuniform) {
-            return self.switch_over(index, count, &mut |this, element| {
-                let element = Some(this.m.uint(element));
-                access(this, Bound { element, ..bound })
-            });
-        }
-        let element = Some(self.m.glsl2(Glsl::UMin, index, count - 1));
-        access(self, Bound { element, nonuniform, ..bound })
-    }
-
-    fn can_use_pools(&mut self, op: &TextureOp) -> bool {
+    pub(super) fn can_use_pools(&mut self, op: &TextureOp) -> bool {
         let traits = self.traits;
         let varying_allowed =
             traits.nonuniform_texel_buffers && traits.nonuniform_sampled_images && traits.nonuniform_storage_images;
         traits.texture_pools && (varying_allowed || !self.varies(op.handle))
     }
 
-    fn in_pool(
+    pub(super) fn in_pool(
         &mut self,
         op: &TextureOp,
+        handle: Val,
         facts: TextureFacts,
         access: &mut dyn FnMut(&mut Self, Bound) -> Texel,
     ) -> Texel {
@@ -194,7 +140,7 @@ impl Emitter<'_, '_> {
             DescriptorKind::CombinedImageSampler => DescriptorKind::SampledImage,
             kind => kind,
         };
-        let (handle, nonuniform) = (self.int(op.handle), self.varies(op.handle));
+        let nonuniform = self.varies(op.handle);
         let allowed = self.allow_indexing(kind, nonuniform);
         self.require(allowed, if nonuniform { "nonuniform_sampled_images" } else { "sampled_image_indexing" });
         let within_pool = |this: &mut Self, index: Val, size_offset: usize| {
@@ -209,13 +155,21 @@ impl Emitter<'_, '_> {
             within_pool(self, index, offset_of!(PushConstants, sampler_pool_size)).0
         });
         let binding = self.binding(Resource::TexturePool(TextureView { depth_compare: false, ..view }), kind, 0);
-        let bound =
-            Bound { view, facts, is_storage: op.is_storage(), binding, element: Some(element), sampler, nonuniform };
+        let bound = Bound {
+            view,
+            facts,
+            is_storage: op.is_storage(),
+            binding,
+            element: Some(element),
+            sampler,
+            nonuniform,
+            slopes: None,
+        };
         self.if_exists(op, exists, |this| access(this, bound))
     }
 
     /// Asks for what an index into an array of this kind needs, if the device has it.
-    fn allow_indexing(&mut self, kind: DescriptorKind, nonuniform: bool) -> bool {
+    pub(super) fn allow_indexing(&mut self, kind: DescriptorKind, nonuniform: bool) -> bool {
         use Capability::*;
         let traits = self.traits;
         let (uniform, varying) = match kind {
@@ -250,16 +204,17 @@ impl Emitter<'_, '_> {
         true
     }
 
-    fn bound(&mut self, op: &TextureOp, texture: TextureUse) -> Bound {
+    pub fn bound(&mut self, op: &TextureOp, texture: TextureUse) -> Bound {
         self.bound_as(op, texture, self.input.facts(&texture).unwrap_or_default())
     }
 
-    fn bound_as(&mut self, op: &TextureOp, texture: TextureUse, facts: TextureFacts) -> Bound {
+    pub(super) fn bound_as(&mut self, op: &TextureOp, texture: TextureUse, facts: TextureFacts) -> Bound {
         let view = self.view_for(op, &facts);
-        let mut handle = texture.handle;
-        if handle.count > 1 {
-            handle.count = handle.count.min(self.array_budget(texture.storage).min(u16::MAX.into()) as u16);
-        }
+        self.bound_to(op, texture, facts, view)
+    }
+
+    pub fn bound_to(&mut self, op: &TextureOp, texture: TextureUse, facts: TextureFacts, view: TextureView) -> Bound {
+        let handle = texture.handle;
         let resource = match texture.storage {
             true => Resource::Image { handle, view, read: false, written: false },
             false => Resource::Texture { handle, view },
@@ -269,7 +224,16 @@ impl Emitter<'_, '_> {
             *read |= !matches!(op.access, Access::Write(..));
             *written |= !matches!(op.access, Access::Read(_));
         }
-        Bound { view, facts, is_storage: op.is_storage(), binding, element: None, sampler: None, nonuniform: false }
+        Bound {
+            view,
+            facts,
+            is_storage: op.is_storage(),
+            binding,
+            element: None,
+            sampler: None,
+            nonuniform: false,
+            slopes: None,
+        }
     }
 
     fn binding(&mut self, resource: Resource, kind: DescriptorKind, count: u32) -> usize {
@@ -311,7 +275,7 @@ impl Emitter<'_, '_> {
         };
         capabilities.into_iter().for_each(|pair| self.m.capability(pair[usize::from(storage)]));
         if view.shape == TextureType::CubeArray {
-            self.require_capability(Capability::SampledCubeArray, self.traits.cube_arrays, "cube_arrays");
+            self.m.capability(Capability::SampledCubeArray);
         }
         let (component, format) = (self.m.ty(view.components.ty()), view.format.map_or(0, |format| format as u32));
         let flags = [view.depth_compare, view.shape.is_array(), view.multisample].map(u32::from);

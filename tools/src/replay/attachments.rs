@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use ash::vk;
-use heaviside_recompiler::TextureType;
+use heaviside_recompiler::TextureView;
 
 use super::gpu::{Gpu, Object};
 use super::image::{Geometry, Image, LAYOUT};
@@ -27,7 +27,7 @@ impl Attachments {
             let usage = if is_depth { Usage::DEPTH_STENCIL_ATTACHMENT } else { Usage::COLOR_ATTACHMENT };
             let image = Image::new(gpu, Geometry::flat(format, width, height), usage, vk::SampleCountFlags::TYPE_1)?;
             // SAFETY: the view has the image's own shape, format and usage.
-            views.push(unsafe { image.view(gpu, TextureType::D2, format, usage) }?);
+            views.push(unsafe { image.view(gpu, &TextureView::default(), format, usage) }?);
             Ok(image)
         };
         let colors = target.colors.iter().map(|&format| attach(format, false)).collect::<Result<_>>()?;

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 use ash::vk;
-use heaviside_recompiler::TextureType;
+use heaviside_recompiler::{TextureType, TextureView};
 
 use super::gpu::{Gpu, Object, Span};
 use crate::suite::{Format, Texture};
@@ -218,7 +218,7 @@ impl Image {
     pub unsafe fn view(
         &self,
         gpu: &mut Gpu,
-        shape: TextureType,
+        &TextureView { shape, cube, .. }: &TextureView,
         format: Format,
         usage: vk::ImageUsageFlags,
     ) -> Result<vk::ImageView> {
@@ -233,12 +233,13 @@ impl Image {
             TextureType::Cube => (Kind::CUBE, 6),
             TextureType::CubeArray => (Kind::CUBE_ARRAY, all),
         };
+        let first = u32::from(cube).min((all / 6).saturating_sub(1)) * 6;
         let mut usage = vk::ImageViewUsageCreateInfo::default().usage(usage);
         let info = vk::ImageViewCreateInfo::default()
             .image(self.raw)
             .view_type(kind)
             .format(format.vk)
-            .subresource_range(self.range().layer_count(layers))
+            .subresource_range(self.range().base_array_layer(first).layer_count(layers))
             .push_next(&mut usage);
         // SAFETY: the caller vouches for the view.
         let view = unsafe { gpu.raw().create_image_view(&info, None) }?;

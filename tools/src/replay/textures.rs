@@ -109,7 +109,7 @@ impl<'a> Textures<'a> {
             if request.storage { vk::FormatFeatureFlags::STORAGE_IMAGE } else { vk::FormatFeatureFlags::SAMPLED_IMAGE };
         require(format, format_features(&gpu.device, format).optimal_tiling_features, needed)?;
         // SAFETY: `find` checked that the texture has this view, and a black image is made for it.
-        let view = unsafe { image.view(gpu, request.view.shape, format, usage) }?;
+        let view = unsafe { image.view(gpu, &request.view, format, usage) }?;
         self.image_views.insert(key, view);
         Ok(Some(view))
     }

@@ -40,6 +40,7 @@ impl Validator {
             return Ok(());
         }
         let mut command = Command::new(PROGRAM);
+        command.args(self.variable_offsets.then_some("--allow-offset-texture-operand"));
         command.args(["--target-env", self.environment, "-"]);
         command.args(self.variable_offsets.then_some("--allow-offset-texture-operand"));
         let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());

@@ -135,6 +135,7 @@ fn describe(resource: &Resource) -> String {
         Resource::ConstantBuffer { slot, first_byte, bytes } => {
             format!("c[{slot:#x}], bytes {first_byte:#x} to {bytes:#x}")
         }
+        Resource::ConstantPack { slots } => format!("the constant buffers in the mask {slots:#x}, packed"),
         Resource::StorageBuffer { address, written, .. } => {
             format!("memory at the address in {address}, {}", access(*written))
         }

@@ -11,6 +11,7 @@ pub(super) const MAX_BYTES: usize = 64 << 10;
 /// The coarsest that a device may check a uniform buffer's size: the limit on `robustUniformBufferAccessSizeAlignment`.
 const ROBUST_GRANULE: usize = 256;
 
+const ROW_BYTES: usize = 16;
 const PAGE_BYTES: u64 = 4 << 10;
 
 /// The number of stages that have constant buffers of their own.
@@ -119,14 +120,45 @@ impl ConstantBuffers {
             return trimmed(it.range);
         }
         let (range, bytes) = ring.allocate(tick, first, end)?;
-        let (contents, padding) = bytes.split_at_mut(slot.size.min(end) - first);
-        match slot.address {
-            Some(address) => read_or_zero(guest, address.wrapping_add(first as u64), contents),
-            None => contents.copy_from_slice(&slot.bytes[first..][..contents.len()]),
-        }
-        padding.fill(0);
+        slot.copy_to(bytes, first, guest);
         slot.upload = Some(Upload { tick, range, first });
         Ok(Some(range))
+    }
+
+    /// A range that holds all of `slots`, as [`Resource::ConstantPack`](heaviside_recompiler::Resource) says.
+    pub(super) fn pack(
+        &self,
+        stage: Stage,
+        slots: u32,
+        (ring, tick): (&mut Ring, u64),
+        guest: &mut (impl Guest + ?Sized),
+    ) -> Result<BufferRange> {
+        let packed = self.0[host_index(stage)].iter().enumerate().filter(|(index, _)| slots >> index & 1 != 0);
+        let mut row = ConstantAddress::SLOTS;
+        let rows = row + packed.clone().map(|(_, slot)| slot.size.div_ceil(ROW_BYTES)).sum::<usize>();
+        let (range, bytes) = ring.allocate(tick, 0, rows * ROW_BYTES)?;
+        bytes[..row * ROW_BYTES].fill(0);
+        for (index, slot) in packed {
+            let count = slot.size.div_ceil(ROW_BYTES);
+            let extent = [row as u32, count as u32, 0, 0].map(u32::to_ne_bytes);
+            bytes[index * ROW_BYTES..][..ROW_BYTES].copy_from_slice(extent.as_flattened());
+            slot.copy_to(&mut bytes[row * ROW_BYTES..][..count * ROW_BYTES], 0, guest);
+            row += count;
+        }
+        Ok(range)
+    }
+}
+
+impl Slot {
+    /// Fills `bytes` with the contents from `first` on, and then with zeros.
+    #[inline]
+    fn copy_to(&self, bytes: &mut [u8], first: usize, guest: &mut (impl Guest + ?Sized)) {
+        let (contents, padding) = bytes.split_at_mut(bytes.len().min(self.size - first));
+        match self.address {
+            Some(address) => read_or_zero(guest, address.wrapping_add(first as u64), contents),
+            None => contents.copy_from_slice(&self.bytes[first..][..contents.len()]),
+        }
+        padding.fill(0);
     }
 }
 

@@ -52,7 +52,7 @@ impl Changes {
     fn touch(&self, entry: &Entry) -> bool {
         self.slots[host_index(entry.stage)] & entry.slots != 0
             || match entry.descriptor.resource {
-                Resource::ConstantBuffer { .. } => false,
+                Resource::ConstantBuffer { .. } | Resource::ConstantPack { .. } => false,
                 Resource::StorageBuffer { .. } | Resource::AddressTable => self.storage,
                 _ => self.textures,
             }

@@ -71,6 +71,7 @@ pub fn handle_slots(handle: &Handle) -> u32 {
 fn deciding_slots(resource: &Resource) -> u32 {
     match resource {
         Resource::ConstantBuffer { slot, .. } => slot_bit(*slot),
+        Resource::ConstantPack { slots } => *slots,
         Resource::StorageBuffer { address, .. } => slot_bit(address.slot),
         Resource::Texture { handle, .. } | Resource::Image { handle, .. } => handle_slots(handle),
         Resource::TexturePool(_) | Resource::SamplerPool | Resource::AddressTable | Resource::Prepass(_) => 0,

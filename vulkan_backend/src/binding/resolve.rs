@@ -79,6 +79,9 @@ impl Resolver {
                 let range = self.constants.range((stage, slot), read, uploads, self.device.profile(), guest)?;
                 return Ok(Element::Buffer(range.unwrap_or(zeros)));
             }
+            Resource::ConstantPack { slots } => {
+                return self.constants.pack(stage, slots, (&mut self.ring, self.tick), guest).map(Element::Buffer);
+            }
             Resource::StorageBuffer { address, sized, written } => {
                 return self.storage(stage, address, sized, written, guest).map(Element::Buffer);
             }

@@ -11,7 +11,7 @@ pub fn resources(modules: &[CompiledStage]) -> Vec<String> {
     let word = |present: bool, word: &'static str| if present { word } else { "" };
     let descriptors = modules.iter().flat_map(|module| &module.reflection.descriptors);
     let described = descriptors.filter_map(|descriptor| match descriptor.resource {
-        Resource::ConstantBuffer { .. } | Resource::Prepass(_) => None,
+        Resource::ConstantBuffer { .. } | Resource::ConstantPack { .. } | Resource::Prepass(_) => None,
         Resource::StorageBuffer { address, .. } if address.slot == TABLE_SLOT => None,
         Resource::StorageBuffer { address, sized, written } => {
             Some(format!("storage {address}{}{}", word(sized, " sized"), word(written, " written")))

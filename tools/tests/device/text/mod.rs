@@ -22,7 +22,7 @@ macro_rules! files {
 }
 
 files! {
-    addresses bits constants convert float flow graphics handles integer memory surfaces textures video warps
+    addresses bits constants convert float flow graphics handles integer lowerings memory surfaces textures video warps
 }
 
 #[test]
