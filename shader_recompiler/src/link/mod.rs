@@ -2,7 +2,9 @@
 
 mod locations;
 
-pub(crate) use locations::{CLIP_ROWS, POINT_SIZE_ROW, clip_distances, has_location, location, patch_location, spare_location};
+pub(crate) use locations::{
+    CLIP_ROWS, POINT_SIZE_ROW, clip_distances, has_location, location, patch_location, spare_location,
+};
 
 use crate::attribute::{self, AttributeSet, set_bits};
 use crate::ir::{Features, SystemValue};
