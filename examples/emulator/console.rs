@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use heaviside::ash::vk;
 use heaviside::recompiler::isa::assemble;
 use heaviside::recompiler::{AddressRange, Conventions, Stage, TextureFacts};
-use heaviside::{BufferRange, Guest, GuestProgram, ImageBinding, StorageRequest, TextureRequest};
+use heaviside::{BufferRange, Draw, Guest, GuestProgram, ImageBinding, StorageRequest, TextureRequest};
 
 /// The bits of a handle that index the texture pool.
 const TEXTURE_INDEX: u32 = (1 << 20) - 1;
@@ -31,6 +31,8 @@ pub struct Console {
     /// The guest memory that has a host buffer, by its first address.
     pub buffers: BTreeMap<u64, BufferRange>,
     pub address_table: Vec<AddressRange>,
+    /// The next draw, for a device that must run its first stages in compute.
+    pub draw: Option<Draw>,
 }
 
 #[derive(Clone, Copy)]
@@ -86,5 +88,9 @@ impl Guest for Console {
 
     fn address_table(&mut self) -> &[AddressRange] {
         &self.address_table
+    }
+
+    fn draw(&mut self) -> Option<Draw> {
+        self.draw
     }
 }

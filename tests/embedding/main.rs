@@ -9,6 +9,7 @@ mod kit;
 mod long_runs;
 mod passthrough;
 mod pipelines;
+mod prepass;
 mod programs;
 mod resources;
 mod scaling;

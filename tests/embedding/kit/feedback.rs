@@ -1,6 +1,7 @@
 //! Reads back what the stages before the rasteriser give.
 
-use heaviside::ash::{ext, vk};
+use heaviside::Draw;
+use heaviside::ash::vk;
 use heaviside::recompiler::FeedbackBuffer;
 
 use super::canvas::Pixel;
@@ -20,30 +21,21 @@ pub fn recording(stream: u8, addresses: &[u32]) -> FeedbackBuffer {
 impl Rig {
     /// Draws with transform feedback. Gives each buffer up to the last word that was written, and the picture.
     pub fn capture(&mut self, vertices: u32, buffers: &[FeedbackBuffer]) -> (Vec<Vec<u32>>, Vec<Pixel>) {
+        self.capture_draw(Draw::new(vertices), buffers)
+    }
+
+    pub fn capture_draw(&mut self, mut draw: Draw, buffers: &[FeedbackBuffer]) -> (Vec<Vec<u32>>, Vec<Pixel>) {
         self.context.shader_state_mut().feedback = buffers.to_vec();
-        let packet = self.prepare().unwrap();
-        let (blank, usage) = (bytes_of(&[UNTOUCHED; 1024]), vk::BufferUsageFlags::TRANSFORM_FEEDBACK_BUFFER_EXT);
-        let buffers: Vec<_> = buffers.iter().map(|_| self.host.buffer(&blank, usage).unwrap()).collect();
-        let feedback = ext::transform_feedback::Device::new(self.host.device().instance(), self.host.raw());
-        let (feedback, none) = (feedback.fp(), std::ptr::null());
-        // SAFETY: the device has transform feedback, the sizes are the buffers', and `paint` waits.
-        let pixels = self.canvas.paint(&self.host, |commands| unsafe {
-            self.recorder.record(commands, &packet)?;
-            for (index, buffer) in (0..).zip(&buffers) {
-                let size = buffer.size as u64;
-                (feedback.cmd_bind_transform_feedback_buffers_ext)(commands, index, 1, &buffer.raw, &0, &size);
-            }
-            (feedback.cmd_begin_transform_feedback_ext)(commands, 0, 0, none, std::ptr::null());
-            self.host.raw().cmd_draw(commands, vertices, 1, 0, 0);
-            (feedback.cmd_end_transform_feedback_ext)(commands, 0, 0, none, std::ptr::null());
-            Ok(())
-        });
+        let blank = bytes_of(&vec![UNTOUCHED; 4096.max(draw.count as usize * 4)]);
+        let buffers: Vec<_> = buffers.iter().map(|_| self.draw_buffer(&blank)).collect();
+        draw.feedback.iter_mut().zip(&buffers).for_each(|(target, buffer)| target.range = buffer.from(0));
+        let pixels = self.execute(draw);
         let written = |buffer| {
             let mut words = self.read_buffer(buffer);
             while words.pop_if(|word| *word == UNTOUCHED).is_some() {}
             words
         };
-        (buffers.iter().map(written).collect(), pixels.unwrap())
+        (buffers.iter().map(written).collect(), pixels)
     }
 }
 

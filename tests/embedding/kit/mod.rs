@@ -6,6 +6,7 @@
 pub mod canvas;
 #[path = "../../../examples/emulator/console.rs"]
 pub mod console;
+pub mod draws;
 pub mod faulty_driver;
 pub mod feedback;
 pub mod heap;

@@ -67,7 +67,7 @@ pub struct BindingCounters {
     pub uploaded_bytes: u64,
     /// The descriptor sets whose contents were new.
     pub sets_changed: u64,
-    /// The buffers that the upload ring has now.
+    /// The buffers that it has now for uploads and for prepasses.
     pub ring_blocks: u64,
     /// The uses of pipelines that wait for their tick to retire.
     pub pipelines_in_flight: u64,
@@ -191,7 +191,8 @@ impl BindingManager {
         BindingCounters {
             uploaded_bytes: self.resolver.ring.uploaded_bytes,
             sets_changed: self.sets_changed,
-            ring_blocks: self.resolver.ring.block_count() as u64,
+            ring_blocks: (self.resolver.ring.block_count()
+                + self.prepasses.as_ref().map_or(0, |it| it.scratch.block_count())) as u64,
             pipelines_in_flight: self.in_flight.len() as u64,
         }
     }

@@ -140,7 +140,7 @@ impl Prepass {
             1 => InputTopology::Points,
             _ => InputTopology::Triangles,
         };
-        let state = &ShaderState { topology, feedback: Vec::new(), attributes: Default::default(), ..state.clone() };
+        let state = &ShaderState { topology, attributes: Default::default(), ..state.clone() };
         let redraw = redraw::program(outputs);
         let drawing: Vec<&Program> = [&redraw].into_iter().chain(fragment).collect();
         if fragment.is_some() {
@@ -149,7 +149,9 @@ impl Prepass {
                 StageState { written: redraw.interface.outputs, role: Some(Role::ReadsNumbers), ..stage.clone() };
             states.push(if reads_numbers { reader } else { stage });
         }
-        let stage = StageState { role: Some(Role::Redraw { outputs, numbers }), ..StageState::new(&drawing, 0, state) };
+        let mut stage =
+            StageState { role: Some(Role::Redraw { outputs, numbers }), ..StageState::new(&drawing, 0, state) };
+        stage.shader.feedback.clear();
         Some(Self { states, redraw: (redraw, stage) })
     }
 

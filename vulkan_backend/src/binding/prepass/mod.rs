@@ -40,7 +40,7 @@ pub(super) struct Step {
 
 /// What the prepasses of one context hold. It is made for the first of them.
 pub(super) struct Prepasses {
-    scratch: Ring,
+    pub scratch: Ring,
     in_flight: VecDeque<(u64, usize)>,
     bytes_in_flight: usize,
     steps: Arena<Step>,

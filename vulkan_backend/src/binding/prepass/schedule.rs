@@ -54,7 +54,7 @@ impl<'a> Schedule<'a> {
         }
         let is_indexed = draw.index_bytes != 0;
         let header = Header {
-            count: draw.count,
+            count: if draw.instances == 0 { 0 } else { draw.count },
             instances: draw.instances,
             base_vertex: if is_indexed { draw.vertex_offset as u32 } else { draw.first },
             base_instance: draw.first_instance,
@@ -69,15 +69,14 @@ impl<'a> Schedule<'a> {
         let vertices = threads(draw.count, draw.instances)?;
         this.header.vertex_outputs = this.reserve(vertices, header.vertex_words)?;
         this.assemble(fixed, geometry.is_some())?;
-        this.fetch(&fixed.vertex_input, &vertex.inputs)?;
+        if vertices != 0 {
+            this.fetch(&fixed.vertex_input, &vertex.inputs)?;
+        }
         this.dispatch(Program::Guest(0), vertices, true);
         if let Some((pass, geometry)) = geometry.and_then(|geometry| geometry.pass.zip(Some(geometry))) {
             this.run_geometry(pass, &geometry.outputs)?;
         }
         this.record(feedback, &geometry.unwrap_or(vertex).outputs)?;
-        if vertices == 0 {
-            this.dispatches.clear();
-        }
         Ok(this)
     }
 
@@ -114,7 +113,7 @@ impl<'a> Schedule<'a> {
     }
 
     fn assemble(&mut self, fixed: &FixedState, keeps_adjacency: bool) -> Result<()> {
-        let (Draw { count, first, index_bytes, indices, .. }, header) = (*self.draw, self.header);
+        let (&Draw { first, index_bytes, indices, .. }, header @ Header { count, .. }) = (self.draw, self.header);
         let described = topology::describe(fixed.assembly.topology, header.keeps_last_vertex != 0, keeps_adjacency);
         let (corners, shape) = described.ok_or(Error::Invalid("a prepass cannot assemble that topology"))?;
         let length = count.checked_sub(shape.first_vertices).map_or(0, |further| further / shape.step + 1);
@@ -143,7 +142,7 @@ impl<'a> Schedule<'a> {
             let binding = binding.ok_or(Error::Invalid("a vertex attribute names a binding past the 32nd"))?;
             let described = formats::describe(attribute.format);
             let (bytes, format) = described.ok_or(Error::Unsupported("the format of a vertex attribute"))?;
-            let elements = if binding.per_instance { self.draw.instances } else { self.draw.count };
+            let elements = if binding.per_instance { self.header.instances } else { self.header.count };
             let target = Fetched { start: self.reserve(elements, 4)?, per_instance: binding.per_instance.into() };
             self.header.attributes[location as usize] = target;
 
