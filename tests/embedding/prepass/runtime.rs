@@ -97,6 +97,19 @@ fn scratch_memory_is_used_again_once_its_tick_retires() {
 }
 
 #[test]
+fn scratch_memory_is_bounded_until_ticks_retire() {
+    let mut rig = Rig::new(narrowed("minimal"));
+    bind_all(&mut rig);
+    // Each takes some 100 MiB.
+    let large = Draw::new(1_700_000);
+    let fitted = (0..20).take_while(|_| rig.prepare_draw(large).is_ok()).count();
+    assert!((8..=12).contains(&fitted), "{fitted}");
+    assert!(matches!(rig.prepare_draw(large), Err(Error::OutOfMemory(_))));
+    rig.context.retire(rig.context.tick());
+    assert!(rig.prepare_draw(large).is_ok());
+}
+
+#[test]
 fn a_geometry_program_behind_tessellation_names_the_trait() {
     let mut rig = Rig::new(narrowed("moltenvk"));
     bind_all(&mut rig);
