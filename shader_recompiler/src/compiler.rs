@@ -6,11 +6,11 @@ use crate::flow::{Flow, Layout};
 use crate::guest::{Guest, Record};
 use crate::ir::{Body, Features, SystemValue};
 use crate::passes::{self, Addresses};
-use crate::prepass::{Prepass, Role};
+use crate::prepass::Role;
 use crate::program::Recorded;
 use crate::{
-    Bindings, Environment, Error, ErrorKind, Profile, Program, Reflection, Result, ShaderState, Stage, StageState,
-    TextureFacts, lift, lower, spirv,
+    Bindings, Environment, Error, ErrorKind, LinkedStage, Profile, Program, Reflection, Result, ShaderState, Stage,
+    StageSource, StageState, TextureFacts, lift, lower, spirv,
 };
 
 /// A program to compile, with the facts of its textures.
@@ -34,7 +34,7 @@ pub struct CompiledStage {
 }
 
 impl CompiledStage {
-    /// The Vulkan stage that the module is for: its own, unless it is a pass of a [`Prepass`].
+    /// The Vulkan stage that the module is for: its own, unless it is a pass of a [prepass](crate::prepass).
     pub fn runs_as(&self) -> Stage {
         if self.reflection.pass.is_some() { Stage::Compute } else { self.stage }
     }
@@ -117,8 +117,7 @@ impl Compiler {
 
     /// Compiles the programs of a pipeline, given in pipeline order. A VertexA program is combined with the next.
     ///
-    /// Where the device needs a [`Prepass`], its compute modules come first, and then the stages that draw.
-    /// Where it needs a [generated stage](Self::generated_stage), that is among them.
+    /// The result has a module for each stage that [`Self::link`] gives.
     pub fn compile(
         &mut self,
         stages: &[StageInput],
@@ -144,24 +143,14 @@ impl Compiler {
                 ErrorKind::Invalid("the stages of a pipeline must come in order, once each"),
             ));
         }
-        if let Some(prepass) = Prepass::new(&programs, state, profile) {
-            let (program, redraw) = prepass.redraw();
-            let mut stages: Vec<_> = stages.iter().copied().zip(prepass.states()).collect();
-            let passes = programs.partition_point(|program| program.stage < Stage::Fragment);
-            stages.insert(passes, (StageInput { program, textures: &[] }, redraw));
-            return stages
-                .into_iter()
-                .map(|(input, state)| self.compile_stage(input, state, profile, bindings))
-                .collect();
-        }
-        if let Some((index, program)) = &self.generated_stage(&programs, state, profile) {
-            let mut stages = stages.to_vec();
-            stages.insert(*index, StageInput { program, textures: &[] });
-            return self.compile(&stages, state, profile, bindings);
-        }
-        let mut compiled = Vec::with_capacity(stages.len());
-        for (index, &input) in stages.iter().enumerate() {
-            compiled.push(self.compile_stage(input, &StageState::new(&programs, index, state), profile, bindings)?);
+        let linked = self.link(&programs, state, profile);
+        let mut compiled = Vec::with_capacity(linked.len());
+        for LinkedStage { source, state } in &linked {
+            let input = match source {
+                StageSource::Guest(index) => stages[*index],
+                StageSource::Generated(program) => StageInput { program, textures: &[] },
+            };
+            compiled.push(self.compile_stage(input, state, profile, bindings)?);
         }
         Ok(compiled)
     }
@@ -174,13 +163,13 @@ impl Compiler {
         profile: &Profile,
         bindings: &mut Bindings,
     ) -> Result<CompiledStage> {
-        if let Some(Role::Pass { .. }) = state.role {
-            return spirv::emit(&mut self.emitter, input, None, state, profile, &mut bindings.apart());
-        }
         let program = input.program;
         if program.is_passthrough() {
             let program = &lower::with_copies(program, state);
             return self.compile_stage(StageInput { program, ..input }, state, profile, bindings);
+        }
+        if state.role == Some(Role::Pass) {
+            return spirv::emit(&mut self.emitter, input, None, state, profile, &mut bindings.apart());
         }
         let lockstep = match lower::needs_lockstep(program, &state.shader.launch, profile) {
             true => Some(program.lockstep.get_or_init(|| {

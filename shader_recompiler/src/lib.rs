@@ -44,7 +44,7 @@ pub use conventions::{ConstantAddress, ConstantRange, Conventions, DrawParameter
 pub use environment::{Environment, SliceEnvironment};
 pub use error::{Error, ErrorKind, Result};
 pub use header::{Header, Interpolation, OutputTopology};
-pub use link::StageState;
+pub use link::{LinkedStage, StageSource, StageState};
 pub use lower::prepass;
 pub use profile::{FloatControls, Limits, Profile, Quirks, SpirvVersion, StageSet, Subgroup, Traits};
 pub use program::Program;

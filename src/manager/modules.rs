@@ -6,9 +6,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{fs, io};
 
-use heaviside_recompiler::prepass::Prepass;
 use heaviside_recompiler::{
-    Bindings, CompiledStage, Program, ShaderState, Stage, StageInput, StageState, TextureFacts,
+    Bindings, CompiledStage, LinkedStage, Program, ShaderState, StageInput, StageSource, StageState, TextureFacts,
 };
 use heaviside_vulkan::{Key, Module, Shaders};
 use xxhash_rust::xxh3::xxh3_64;
@@ -107,7 +106,7 @@ impl Translation<'_> {
     pub fn dump(&self, folder: &Path) -> io::Result<()> {
         let name = |shader: &Shader| format!("{:016x}.{}", shader.hash, shader.program.stage());
         fs::create_dir_all(folder)?;
-        for shader in self.shader.guest_shaders() {
+        for shader in self.shader.guest_shaders().filter(|shader| shader.program.extent() != 0) {
             fs::write(folder.join(format!("{}.bin", name(shader))), little_endian(shader.program.code()))?;
         }
         fs::write(folder.join(format!("{}.{:016x}.spv", name(self.shader), self.module_hash)), spirv_bytes(self.stage))
@@ -147,62 +146,32 @@ impl Shared {
     }
 
     fn shaders(&self, demand: &Demand) -> Result<Arc<Shaders>> {
-        let generated;
-        let mut stages: Vec<_> =
-            demand.stages.iter().filter_map(|stage| Some((stage.shader.as_deref()?, stage))).collect();
-        let mut programs: Vec<_> = stages.iter().map(|(shader, _)| &shader.program).collect();
-        if let Some((index, program)) =
-            self.with_compiler(|compiler| compiler.generated_stage(&programs, demand.state, &self.profile))
-        {
-            let shader = Arc::new(Shader::parsed(program));
-            generated = (shader.clone(), StageDemand { shader: Some(shader), facts: Vec::new() });
-            stages.insert(index, (&generated.0, &generated.1));
-            programs.insert(index, &generated.0.program);
-        }
+        let stages: Vec<_> = demand.stages.iter().filter_map(|stage| Some((stage.shader.as_ref()?, stage))).collect();
+        let programs: Vec<_> = stages.iter().map(|(shader, _)| &shader.program).collect();
         let mut bindings = if self.uses_libraries { Bindings::split_sets() } else { Bindings::single_set() };
         let (mut keys, mut modules) = (Vec::new(), Vec::new());
-        let prepass = Prepass::new(&programs, demand.state, &self.profile);
-        let last_pass = programs.iter().rposition(|program| program.stage() < Stage::Fragment);
-        for (index, &(shader, wanted)) in stages.iter().enumerate() {
-            let state = match &prepass {
-                Some(prepass) => prepass.states()[index].clone(),
-                None => StageState::new(&programs, index, demand.state),
+        for LinkedStage { source, state } in self.with_compiler(|it| it.link(&programs, demand.state, &self.profile)) {
+            let (shader, wanted) = match source {
+                StageSource::Guest(index) => (stages[index].0.clone(), stages[index].1),
+                StageSource::Generated(program) => (Arc::new(Shader::parsed(*program)), &StageDemand::default()),
             };
-            let key = Key::of(&(wanted, &state, bindings.next(shader.program.stage()), self.generation()));
-            keys.push(key);
-            modules.push(self.module(key, &mut bindings, |bindings| {
-                self.translate(shader, &wanted.deciding_facts().collect::<Vec<_>>(), &state, bindings)
-            })?);
-            if let Some((program, state)) = prepass.as_ref().filter(|_| last_pass == Some(index)).map(Prepass::redraw) {
-                let (input, key) = (StageInput { program, textures: &[] }, Key::of(state));
-                keys.push(key);
-                modules.push(self.module(key, &mut bindings, |bindings| {
-                    let stage = self.with_compiler(|it| it.compile_stage(input, state, &self.profile, bindings))?;
-                    Ok(Arc::new(Module::new(stage)))
-                })?);
+            let stage = shader.program.stage();
+            let key = Key::of(&(wanted, stage, &state, bindings.next(stage), self.generation()));
+            let mut is_numbered = false;
+            let module = self.modules.get_or_make(key, Need::Now, || {
+                is_numbered = true;
+                let textures: Vec<_> = wanted.deciding_facts().collect();
+                self.translate(&shader, &textures, &state, &mut bindings)
+            })?;
+            let reflection = &module.compiled().reflection;
+            // A pass is a pipeline of its own, and is numbered apart.
+            for descriptor in reflection.descriptors.iter().filter(|_| !is_numbered && reflection.pass.is_none()) {
+                bindings.assign(stage, descriptor.kind, &descriptor.resource);
             }
+            keys.push(key);
+            modules.push(module);
         }
         self.shaders.get_or_make(Key::of(&keys), || self.factory.shaders(modules, self.uses_libraries))
-    }
-
-    /// The module of `key`. Whether it was known or not, `bindings` moves past it.
-    fn module(
-        &self,
-        key: Key,
-        bindings: &mut Bindings,
-        translate: impl FnOnce(&mut Bindings) -> Result<Arc<Module>>,
-    ) -> Result<Arc<Module>> {
-        let mut is_numbered = false;
-        let module = self.modules.get_or_make(key, Need::Now, || {
-            is_numbered = true;
-            translate(bindings)
-        })?;
-        let CompiledStage { stage, reflection, .. } = module.compiled();
-        // A pass is numbered apart.
-        for descriptor in reflection.descriptors.iter().filter(|_| !is_numbered && reflection.pass.is_none()) {
-            bindings.assign(*stage, descriptor.kind, &descriptor.resource);
-        }
-        Ok(module)
     }
 
     fn translate(

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
+use heaviside::Draw;
 use heaviside::ash::vk::{self, PrimitiveTopology as Topology};
 use heaviside::recompiler::{AttributeSet, Stage, TessDomain, TessOutput};
 
@@ -121,16 +122,24 @@ fn feedback_is_recorded_from_a_generated_stage() {
 }
 
 #[test]
-fn a_vertex_program_chooses_the_layer_on_any_device_with_a_geometry_stage() {
-    for profile in [None, Some("mali")] {
+fn a_vertex_program_chooses_the_layer_on_any_device_that_has_layered_drawing() {
+    // The last two have a prepass: one for its geometry program, and one for a store that goes nowhere.
+    let store = "MOV R2, c[0x0][0x110]; MOV R3, c[0x0][0x114]; STG.E [R2], RZ;";
+    for (profile, more, passes_through) in
+        [(None, "", false), (Some("mali"), "", false), (Some("moltenvk"), "", true), (Some("mali"), store, false)]
+    {
         let mut rig = Rig::new(Setup { profile, ..Setup::default() });
+        if passes_through {
+            rig.bind(&format!("{PASSTHROUGH} EXIT"));
+        }
         let stores = "MOV R0, 2; AST a[0x64], R0; MOV R0, 40; AST a[0x80], R0; EXIT";
         let reads = "IPA.CONSTANT R0, a[0x80]; IPA.CONSTANT R1, a[0x64]; IADD R0, R0, R1";
-        rig.bind_both(&format!("{FULL_SCREEN} {stores}"), &painting(reads));
+        rig.bind_both(&format!("{FULL_SCREEN} {more} {stores}"), &painting(reads));
         let targets = &mut rig.context.fixed_state_mut().targets;
         (targets.colors[0], targets.depth_stencil) = (vk::Format::R32_UINT, vk::Format::UNDEFINED);
         let (packet, layers) =
-            (rig.prepare().unwrap(), rig.words(Shape { side: 1, levels: 1, layers: 4 }, |_, _, _| 0));
+            (rig.prepare_draw(Draw::new(3)).unwrap(), rig.words(Shape { side: 1, levels: 1, layers: 4 }, |_, _, _| 0));
+        assert_eq!(packet.has_prepass(), passes_through || !more.is_empty());
 
         let (device, area) = (rig.host.raw(), vk::Extent2D { width: 1, height: 1 }.into());
         let target = vk::RenderingAttachmentInfo::default().image_view(layers.image.view);
@@ -138,6 +147,9 @@ fn a_vertex_program_chooses_the_layer_on_any_device_with_a_geometry_stage() {
         let info = vk::RenderingInfo::default().render_area(area).layer_count(4).color_attachments(&targets);
         // SAFETY: the image has the layers and the pipeline's format, and `run` waits.
         let drawn = rig.host.run(|commands| unsafe {
+            if packet.has_prepass() {
+                rig.recorder.record_prepass(commands, &packet).unwrap();
+            }
             device.cmd_begin_rendering(commands, &info);
             rig.recorder.record(commands, &packet).unwrap();
             device.cmd_set_viewport(commands, 0, &[vk::Viewport::default().width(1.0).height(1.0)]);

@@ -57,10 +57,3 @@ pub(crate) fn patch_location(outputs: &AttributeSet, row: u32, copied_rows: u64)
     // Row 0 holds only levels.
     last.map_or(0, |last| last + 1) + row - 1
 }
-
-/// A location that none of `outputs` takes.
-pub(crate) fn spare_location(outputs: &AttributeSet) -> u32 {
-    let rows = outputs.rows();
-    let taken = legacy_rows(outputs, rows).count_ones() + if clip_distances(outputs) == 0 { 0 } else { 2 };
-    set_bits(!((rows & GENERIC_ROWS) >> (attribute::GENERIC / 16))).nth(taken as usize).unwrap_or(0)
-}

@@ -1,15 +1,15 @@
 //! Reduces a pipeline's state and neighbouring stages to what one stage's SPIR-V depends on.
 
 mod locations;
+mod pipeline;
 
-pub(crate) use locations::{
-    CLIP_ROWS, POINT_SIZE_ROW, clip_distances, has_location, location, patch_location, spare_location,
-};
+pub(crate) use locations::{CLIP_ROWS, POINT_SIZE_ROW, clip_distances, has_location, location, patch_location};
+pub use pipeline::{LinkedStage, StageSource};
 
 use crate::attribute::{self, AttributeSet, set_bits};
 use crate::ir::{Features, SystemValue};
 use crate::prepass::Role;
-use crate::{InputTopology, OutputTopology, Program, ShaderState, Stage, TessDomain, TessOutput};
+use crate::{AttributeType, InputTopology, OutputTopology, Program, ShaderState, Stage, TessDomain, TessOutput};
 
 /// The part of a pipeline's state that one stage reads. Stages whose program, texture facts, `StageState` and
 /// [first binding](crate::Bindings::next) are equal have equal SPIR-V.
@@ -34,6 +34,7 @@ pub struct StageState {
 
 impl StageState {
     /// The state of `programs[index]`. The programs are in pipeline order, with VertexA combined.
+    /// This is for a device that needs no other stages: [`Compiler::link`](crate::Compiler::link) serves any.
     ///
     /// # Panics
     /// If `index` is out of range.
@@ -90,16 +91,22 @@ impl StageState {
     }
 
     /// The state of a program that runs in compute, and so leaves the rasteriser's state to another.
-    pub(crate) fn of_pass(
-        program: &Program,
-        written: AttributeSet,
-        outputs: AttributeSet,
-        state: &ShaderState,
-    ) -> Self {
+    fn of_pass(programs: &[&Program], index: usize, state: &ShaderState) -> Self {
+        let program = programs[index];
+        let mut shader = read_by(program, false, false, state);
+        // A fetched attribute is four words, whatever its format.
+        let bound = shader.attributes.iter_mut().filter(|ty| **ty != AttributeType::Disabled);
+        bound.for_each(|ty| *ty = AttributeType::default());
+        if programs.get(index + 1).is_none_or(|next| next.stage() == Stage::Fragment) {
+            shader.topology = state.topology;
+        }
+        if program.is_passthrough() {
+            shader.passthrough = handed_on(programs, index, state);
+        }
         Self {
-            shader: read_by(program, false, false, state),
-            written,
-            role: Some(Role::Pass { outputs }),
+            shader,
+            written: programs[..index].last().map(|previous| previous.interface.outputs).unwrap_or_default(),
+            role: Some(Role::Pass),
             is_last: false,
             draws_points: false,
             ..Self::new(&[program], 0, &ShaderState::default())
@@ -108,7 +115,7 @@ impl StageState {
 }
 
 /// What `programs[index]` gives the next stage.
-fn outputs_of(programs: &[&Program], index: usize, state: &ShaderState) -> AttributeSet {
+pub(crate) fn outputs_of(programs: &[&Program], index: usize, state: &ShaderState) -> AttributeSet {
     match programs[index] {
         program if program.is_passthrough() => with_handed_on(program, handed_on(programs, index, state)),
         program => program.interface.outputs,

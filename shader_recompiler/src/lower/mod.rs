@@ -22,4 +22,4 @@ pub(crate) mod special_values;
 pub(crate) mod wide_atomics;
 
 pub(crate) use lockstep::{WARP, needs_lockstep};
-pub(crate) use passthrough::with_copies;
+pub(crate) use passthrough::{routed_stage, with_copies};

@@ -7,33 +7,25 @@ use std::sync::{Arc, OnceLock};
 
 use crate::attribute::{self, AttributeSet, set_bits};
 use crate::ir::{AttributeAccess, Body, Inst, Op, Value};
-use crate::prepass::Prepass;
 use crate::{
-    Compiler, InputTopology, OutputTopology, Profile, Program, ShaderState, SliceEnvironment, Stage, StageState, isa,
-    link,
+    Compiler, InputTopology, OutputTopology, Profile, Program, SliceEnvironment, Stage, StageState, isa, link,
 };
 
+/// The stage that writes a layer or a viewport and may not, if a [router](Compiler::router) can follow it.
+pub(crate) fn routed_stage(programs: &[&Program], profile: &Profile) -> Option<usize> {
+    let (traits, last) = (&profile.traits, programs.iter().rposition(|it| it.stage < Stage::Fragment)?);
+    let is_lost = |address| programs[last].interface.outputs.contains(address) && !traits.routes_early(address);
+    let is_needed = is_lost(attribute::LAYER) || (is_lost(attribute::VIEWPORT) && traits.multi_viewport);
+    let can_follow = traits.geometry && matches!(programs[last].stage, Stage::Vertex | Stage::TessEval);
+    (is_needed && can_follow).then_some(last)
+}
+
 impl Compiler {
-    /// A stage that the pipeline of these programs needs on this device besides them, with its index among them.
-    ///
-    /// It is a geometry program that sets the layer or the viewport, where the stage before may not.
-    /// [`Self::compile`] adds it by itself; a caller of [`Self::compile_stage`] inserts it and compiles it like the rest.
-    pub fn generated_stage(
-        &mut self,
-        programs: &[&Program],
-        state: &ShaderState,
-        profile: &Profile,
-    ) -> Option<(usize, Program)> {
-        let (traits, last) = (&profile.traits, programs.iter().rposition(|it| it.stage < Stage::Fragment)?);
-        let is_lost = |address| programs[last].interface.outputs.contains(address) && !traits.routes_early(address);
-        let is_needed = is_lost(attribute::LAYER) || (is_lost(attribute::VIEWPORT) && traits.multi_viewport);
-        let can_follow = traits.geometry && matches!(programs[last].stage, Stage::Vertex | Stage::TessEval);
-        if !(is_needed && can_follow) || Prepass::new(programs, state, profile).is_some() {
-            return None;
-        }
+    /// The geometry program that only hands on, and so sets the layer and the viewport for the stage before.
+    pub(crate) fn router(&mut self) -> Option<Program> {
         let code = isa::assemble(".stage geometry; .passthrough; EXIT").ok()?.code;
         let program = self.parse(Stage::Geometry, &mut SliceEnvironment::new(&code)).ok()?;
-        Some((last + 1, Program { is_generated: true, ..program }))
+        Some(Program { is_generated: true, ..program })
     }
 }
 

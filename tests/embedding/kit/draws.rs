@@ -25,10 +25,6 @@ impl Rig {
         self.host.buffer(bytes, usage).unwrap()
     }
 
-    pub fn read_words(&self, buffer: &Buffer) -> Vec<u32> {
-        self.host.read(buffer).unwrap().as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
-    }
-
     pub fn prepare_draw(&mut self, draw: Draw) -> heaviside::Result<Packet> {
         self.console.draw = Some(draw);
         self.prepare()

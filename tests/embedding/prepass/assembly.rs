@@ -5,9 +5,9 @@ use heaviside::recompiler::{AttributeSet, InputTopology};
 use heaviside::{BufferRange, Draw};
 use heaviside_testkit::Random;
 
-use super::{NUMBERING, copying, narrowed, native_and_emulated};
-use crate::kit::Rig;
+use super::{NUMBERING, copying, native_and_emulated};
 use crate::kit::feedback::{discarding, recording};
+use crate::kit::{Rig, Setup};
 
 /// Each with the vertices of its primitives.
 const TOPOLOGIES: [(Topology, u32); 10] = [
@@ -86,7 +86,7 @@ fn without_one_each_primitive_is_recorded_less_its_neighbours() {
 
 #[test]
 fn primitive_ids_run_on_over_restarts_and_start_again_in_each_instance() {
-    let mut rig = discarding(narrowed("minimal"), Topology::LINE_STRIP);
+    let mut rig = discarding(Setup::narrowed("minimal"), Topology::LINE_STRIP);
     rig.context.fixed_state_mut().assembly.primitive_restart = true;
     rig.bind_both(NUMBERING, &listing(1));
     let draw = Draw { instances: 2, vertex_offset: -1, ..Draw::new(10) };
@@ -97,7 +97,7 @@ fn primitive_ids_run_on_over_restarts_and_start_again_in_each_instance() {
 
 #[test]
 fn both_triangles_of_a_quad_have_its_id() {
-    let mut rig = discarding(narrowed("minimal"), Topology::TRIANGLE_LIST);
+    let mut rig = discarding(Setup::narrowed("minimal"), Topology::TRIANGLE_LIST);
     rig.context.shader_state_mut().topology = InputTopology::Quads;
     rig.bind_both(NUMBERING, &listing(1));
     assert_eq!(rig.capture(12, &[recording(0, &[0x88])]).0, [[0, 0, 1, 1]]);
@@ -105,7 +105,7 @@ fn both_triangles_of_a_quad_have_its_id() {
 
 #[test]
 fn a_long_draw_with_many_restarts_keeps_its_order() {
-    let (mut rig, mut random) = (discarding(narrowed("minimal"), Topology::TRIANGLE_FAN), Random::new(3));
+    let (mut rig, mut random) = (discarding(Setup::narrowed("minimal"), Topology::TRIANGLE_FAN), Random::new(3));
     rig.context.fixed_state_mut().assembly.primitive_restart = true;
     rig.bind(NUMBERING);
     let indices: Vec<_> = (0..20_000)
@@ -147,7 +147,7 @@ fn strips_are_cut_in_the_order_of_primitives_and_invocations() {
 
 #[test]
 fn a_passthrough_program_adds_to_the_vertices_of_its_primitive() {
-    let mut rig = discarding(narrowed("moltenvk"), Topology::TRIANGLE_LIST_WITH_ADJACENCY);
+    let mut rig = discarding(Setup::narrowed("moltenvk"), Topology::TRIANGLE_LIST_WITH_ADJACENCY);
     let mut passed = AttributeSet::default();
     passed.insert(0x80);
     rig.context.shader_state_mut().passthrough = passed;

@@ -4,9 +4,9 @@ use heaviside::ash::vk::{self, Format, PrimitiveTopology as Topology};
 use heaviside::{BufferRange, Draw, VertexAttribute, VertexBinding};
 use heaviside_testkit::Random;
 
-use super::{narrowed, native_and_emulated};
+use super::native_and_emulated;
 use crate::kit::feedback::{discarding, recording};
-use crate::kit::{Rig, bytes_of};
+use crate::kit::{Rig, Setup, bytes_of};
 
 const FORWARDING: &str = ".stage vertex; ALD.128 R0, a[0x90]; AST.128 a[0x80], R0; EXIT";
 const ROW: [u32; 4] = [0x80, 0x84, 0x88, 0x8c];
@@ -56,12 +56,12 @@ fn every_format_reads_as_it_does_on_the_device() {
         compared += 1;
     }
     assert!(compared >= 80, "{compared}");
-    assert_eq!(rigs[1].manager.counters().modules_translated, 1);
+    assert_eq!(rigs[1].manager.counters().modules_translated, 2);
 }
 
 #[test]
 fn instances_step_by_their_divisor_from_the_first() {
-    let mut rig = discarding(narrowed("minimal"), Topology::POINT_LIST);
+    let mut rig = discarding(Setup::narrowed("minimal"), Topology::POINT_LIST);
     rig.bind(FORWARDING);
     let buffer = rig.draw_buffer(&bytes_of(&[9, 10, 11, 12, 13, 14, 15, 16]));
     for (divisor, wanted) in [(1, [12, 13, 14, 15]), (3, [12, 12, 12, 13]), (0, [12; 4])] {
@@ -73,7 +73,7 @@ fn instances_step_by_their_divisor_from_the_first() {
 
 #[test]
 fn what_lies_past_a_range_reads_as_zeros() {
-    let mut rig = discarding(narrowed("minimal"), Topology::POINT_LIST);
+    let mut rig = discarding(Setup::narrowed("minimal"), Topology::POINT_LIST);
     rig.bind(FORWARDING);
     bind_attribute(&mut rig, Format::R8G8_UINT, 1, VertexBinding { stride: 3, ..Default::default() });
     let range = BufferRange { size: 8, ..rig.draw_buffer(&[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11]).from(1) };
@@ -89,7 +89,7 @@ fn what_lies_past_a_range_reads_as_zeros() {
 
 #[test]
 fn all_32_buffers_fit_a_device_with_four_storage_descriptors() {
-    let mut rig = discarding(narrowed("minimal"), Topology::POINT_LIST);
+    let mut rig = discarding(Setup::narrowed("minimal"), Topology::POINT_LIST);
     let addresses: Vec<u32> = (0x80..0x280).step_by(16).collect();
     let copies: String = addresses.iter().map(|at| format!("ALD R0, a[{at:#x}]; AST a[{at:#x}], R0\n")).collect();
     rig.bind(&format!(".stage vertex; {copies} EXIT"));
@@ -104,7 +104,7 @@ fn all_32_buffers_fit_a_device_with_four_storage_descriptors() {
 
 #[test]
 fn draw_parameters_come_from_the_draw() {
-    let mut rig = discarding(narrowed("minimal"), Topology::POINT_LIST);
+    let mut rig = discarding(Setup::narrowed("minimal"), Topology::POINT_LIST);
     rig.context.shader_state_mut().host_draw_parameters = true;
     rig.context.push_constants_mut().draw_index = 6;
     rig.bind(

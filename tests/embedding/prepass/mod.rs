@@ -9,17 +9,12 @@ mod runtime;
 
 use heaviside::ash::vk::PrimitiveTopology as Topology;
 
-use crate::kit::Rig;
-use crate::kit::Setup;
 use crate::kit::feedback::discarding;
-
-fn narrowed(profile: &'static str) -> Setup {
-    Setup { profile: Some(profile), render_pass: true, ..Setup::default() }
-}
+use crate::kit::{Rig, Setup};
 
 /// A rig that runs every stage itself, and one that must use a prepass. Neither rasterises.
 fn native_and_emulated(topology: Topology) -> [Rig; 2] {
-    [Setup::default(), narrowed("moltenvk")].map(|setup| discarding(setup, topology))
+    [Setup::default(), Setup::narrowed("moltenvk")].map(|setup| discarding(setup, topology))
 }
 
 /// Gives the vertex index as generic 0's x, and the instance as its y.

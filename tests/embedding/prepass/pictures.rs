@@ -5,7 +5,7 @@ use heaviside::recompiler::DepthMode;
 use heaviside::{Draw, DynamicStates, VertexAttribute, VertexBinding};
 use heaviside_testkit::Random;
 
-use super::{copying, narrowed};
+use super::copying;
 use crate::kit::canvas::Pixel;
 use crate::kit::console::FULL_SCREEN;
 use crate::kit::{Rig, Setup, bytes_of, painting, shade};
@@ -44,21 +44,22 @@ fn culling_flat_inputs_and_the_depth_range_are_as_on_the_device() {
         {emits} AST a[0x70], RZ; AST a[0x80], RZ; OUT.EMIT R3, RZ, 0; EXIT"
     );
     let fragment = painting("IPA.CONSTANT R0, a[0x80]; IPA.CONSTANT R1, a[0x84]; MOV32I R3, 1.0");
-    let [wanted, pictures @ ..] = [Setup::default(), narrowed("moltenvk"), narrowed("minimal")].map(|setup| {
-        let mut rig = Rig::new(setup);
-        rig.context.shader_state_mut().depth_mode = DepthMode::MinusOneToOne;
-        rig.context.fixed_state_mut().raster.cull_mode = vk::CullModeFlags::BACK;
-        rig.bind_both(PLACING, &fragment);
-        rig.bind(&geometry);
-        [Topology::TRIANGLE_STRIP, Topology::TRIANGLE_FAN].map(|topology| scatter(&mut rig, topology))
-    });
+    let [wanted, pictures @ ..] =
+        [Setup::default(), Setup::narrowed("moltenvk"), Setup::narrowed("minimal")].map(|setup| {
+            let mut rig = Rig::new(setup);
+            rig.context.shader_state_mut().depth_mode = DepthMode::MinusOneToOne;
+            rig.context.fixed_state_mut().raster.cull_mode = vk::CullModeFlags::BACK;
+            rig.bind_both(PLACING, &fragment);
+            rig.bind(&geometry);
+            [Topology::TRIANGLE_STRIP, Topology::TRIANGLE_FAN].map(|topology| scatter(&mut rig, topology))
+        });
     assert!(wanted.iter().all(|picture| picture.iter().filter(|pixel| pixel[3] != 0).count() > 200));
     assert!(pictures.iter().all(|got| *got == wanted));
 }
 
 #[test]
 fn adjacency_and_primitive_ids_need_no_geometry_stage() {
-    let [wanted, got] = [Setup::default(), narrowed("minimal")].map(|setup| {
+    let [wanted, got] = [Setup::default(), Setup::narrowed("minimal")].map(|setup| {
         let mut rig = Rig::new(setup);
         rig.context.shader_state_mut().depth_mode = DepthMode::MinusOneToOne;
         rig.bind_both(PLACING, &painting(&(showing(0, 0x60) + "MOV32I R3, 1.0")));
@@ -78,7 +79,7 @@ fn routing(primitive_id: u32, viewport: u32) -> String {
 
 #[test]
 fn a_geometry_program_picks_the_viewport_and_the_primitive_id() {
-    let mut rig = Rig::new(narrowed("moltenvk"));
+    let mut rig = Rig::new(Setup::narrowed("moltenvk"));
     rig.context.fixed_state_mut().raster.viewports = 2;
     rig.bind_both(
         &format!("{FULL_SCREEN} EXIT"),
@@ -97,7 +98,7 @@ fn a_geometry_program_picks_the_viewport_and_the_primitive_id() {
 
 #[test]
 fn a_dynamic_topology_is_set_from_the_redraw() {
-    let mut setup = narrowed("moltenvk");
+    let mut setup = Setup::narrowed("moltenvk");
     setup.options.dynamic_states = DynamicStates::TOPOLOGY;
     let mut rig = Rig::new(setup);
     rig.bind_both(&format!("{FULL_SCREEN} EXIT"), &painting(&showing(0, 0x60)));
@@ -109,7 +110,7 @@ fn a_dynamic_topology_is_set_from_the_redraw() {
         let set = |commands, topology| unsafe { host.raw().cmd_set_primitive_topology(commands, topology) };
         assert!(rig.execute_with(Draw::new(3), set).iter().all(|pixel| *pixel == [9, 0, 0, 0]));
     }
-    assert_eq!(rig.manager.counters().modules_translated, 3);
+    assert_eq!(rig.manager.counters().modules_translated, 4);
 }
 
 #[test]
@@ -119,7 +120,7 @@ fn points_keep_their_size_and_only_stream_0_is_drawn() {
         MOV32I R0, 4.0; AST a[0x6c], R0; OUT.EMIT R3, RZ, 0
         MOV32I R0, 8.0; AST a[0x6c], R0; OUT.EMIT R3, RZ, 1; EXIT";
     // This device has a geometry stage, but no point size in it.
-    let mut rig = Rig::new(narrowed("adreno"));
+    let mut rig = Rig::new(Setup::narrowed("adreno"));
     rig.context.fixed_state_mut().assembly.topology = Topology::POINT_LIST;
     rig.bind_both(PLACING, &painting("MOV32I R0, 1.0"));
     rig.bind(geometry);

@@ -6,7 +6,7 @@ use heaviside::ash::vk::PrimitiveTopology as Topology;
 use heaviside::recompiler::Stage;
 use heaviside::{Draw, Error, PipelineRecord, PipelineSink, Sighting, Warmed};
 
-use super::{copying, narrowed};
+use super::copying;
 use crate::kit::feedback::recording;
 use crate::kit::{Rig, Setup, fragment, shade_bits, vertex};
 
@@ -32,7 +32,7 @@ fn only_a_device_that_lacks_the_stage_asks_for_the_draw() {
     assert!(!rig.prepare().unwrap().has_prepass());
     assert_eq!(rig.pixel(), PIXEL);
 
-    let mut rig = Rig::new(narrowed("minimal"));
+    let mut rig = Rig::new(Setup::narrowed("minimal"));
     bind_all(&mut rig);
     assert!(rig.prepare().unwrap_err().to_string().contains("`Guest::draw`"));
     assert_eq!(rig.execute(Draw::new(3))[0], PIXEL);
@@ -46,7 +46,7 @@ fn only_a_device_that_lacks_the_stage_asks_for_the_draw() {
 
 #[test]
 fn the_packets_of_a_tick_stand_alone() {
-    for setup in [narrowed("moltenvk"), narrowed("minimal")] {
+    for setup in [Setup::narrowed("moltenvk"), Setup::narrowed("minimal")] {
         let mut rig = Rig::new(setup);
         bind_all(&mut rig);
         for level in 0..20 {
@@ -66,7 +66,7 @@ fn the_packets_of_a_tick_stand_alone() {
 
 #[test]
 fn a_draw_past_a_limit_is_refused_by_name_and_the_next_one_works() {
-    let mut rig = Rig::new(narrowed("minimal"));
+    let mut rig = Rig::new(Setup::narrowed("minimal"));
     bind_all(&mut rig);
     let draws = [
         (Draw { instances: u32::MAX, ..Draw::new(u32::MAX) }, "4,194,240 times"),
@@ -86,7 +86,7 @@ fn a_draw_past_a_limit_is_refused_by_name_and_the_next_one_works() {
 
 #[test]
 fn scratch_memory_is_used_again_once_its_tick_retires() {
-    let mut rig = Rig::new(narrowed("minimal"));
+    let mut rig = Rig::new(Setup::narrowed("minimal"));
     bind_all(&mut rig);
     let blocks = [(); 40].map(|()| {
         [20_000, 300, 9000].into_iter().for_each(|count| _ = rig.prepare_draw(Draw::new(count)).unwrap());
@@ -98,7 +98,7 @@ fn scratch_memory_is_used_again_once_its_tick_retires() {
 
 #[test]
 fn scratch_memory_is_bounded_until_ticks_retire() {
-    let mut rig = Rig::new(narrowed("minimal"));
+    let mut rig = Rig::new(Setup::narrowed("minimal"));
     bind_all(&mut rig);
     // Each takes some 100 MiB.
     let large = Draw::new(1_700_000);
@@ -111,7 +111,7 @@ fn scratch_memory_is_bounded_until_ticks_retire() {
 
 #[test]
 fn a_geometry_program_behind_tessellation_names_the_trait() {
-    let mut rig = Rig::new(narrowed("moltenvk"));
+    let mut rig = Rig::new(Setup::narrowed("moltenvk"));
     bind_all(&mut rig);
     rig.context.fixed_state_mut().assembly.topology = Topology::PATCH_LIST;
     rig.bind_both(".stage tess_control; EXIT", ".stage tess_eval; EXIT");
@@ -120,7 +120,7 @@ fn a_geometry_program_behind_tessellation_names_the_trait() {
 
 #[test]
 fn a_draw_that_does_not_wait_has_all_its_pipelines_made_at_once() {
-    let mut rig = Rig::new(narrowed("minimal"));
+    let mut rig = Rig::new(Setup::narrowed("minimal"));
     bind_all(&mut rig);
     rig.console.draw = Some(Draw::new(3));
     assert_eq!(rig.context.try_prepare_draw(&mut rig.console), Ok(None));
@@ -139,7 +139,7 @@ impl PipelineSink for Records {
 
 #[test]
 fn a_record_from_any_device_warms_every_pass() {
-    let [native, emulated] = [Setup::default(), narrowed("minimal")].map(|mut setup| {
+    let [native, emulated] = [Setup::default(), Setup::narrowed("minimal")].map(|mut setup| {
         let records = Arc::new(Records::default());
         setup.options.sink = Some(records.clone());
         let mut rig = Rig::new(setup);
@@ -149,7 +149,7 @@ fn a_record_from_any_device_warms_every_pass() {
     });
     assert_eq!(native, emulated);
 
-    let mut rig = Rig::new(narrowed("moltenvk"));
+    let mut rig = Rig::new(Setup::narrowed("moltenvk"));
     assert_eq!(rig.manager.warm_now(&native), Ok(Warmed::Ready));
     rig.done();
     bind_all(&mut rig);

@@ -5,10 +5,9 @@ use std::cell::RefCell;
 use std::time::{Duration, Instant};
 
 use heaviside_recompiler::isa::Listing;
-use heaviside_recompiler::prepass::Prepass;
 use heaviside_recompiler::{
-    Bindings, CompiledStage, Compiler, Error, Profile, Program, ShaderState, Stage, StageInput, StageState,
-    TextureFacts,
+    Bindings, CompiledStage, Compiler, Error, LinkedStage, Profile, Program, ShaderState, Stage, StageInput,
+    StageSource, TextureFacts,
 };
 
 use super::diagnose;
@@ -104,15 +103,28 @@ struct Linker<'a> {
 }
 
 impl Linker<'_> {
-    fn compile(&mut self, input: StageInput) -> Result<CompiledStage, Error> {
+    /// Also tells whether generated stages follow. Those are compiled too, since they take bindings.
+    fn compile(&mut self, input: StageInput) -> Result<(CompiledStage, bool), Error> {
         let alone = [input.program];
         let programs = self.programs.unwrap_or(&alone);
-        let index = programs.iter().position(|&program| std::ptr::eq(program, input.program)).unwrap_or(0);
-        let state = match Prepass::new(programs, &self.state, self.profile) {
-            Some(prepass) => prepass.states()[index].clone(),
-            None => StageState::new(programs, index, &self.state),
-        };
-        COMPILER.with_borrow_mut(|compiler| compiler.compile_stage(input, &state, self.profile, &mut self.bindings))
+        COMPILER.with_borrow_mut(|compiler| {
+            let linked = compiler.link(programs, &self.state, self.profile);
+            let own =
+                linked.iter().position(|it| std::ptr::eq(it.source.program(programs), input.program)).unwrap_or(0);
+            let compiled = compiler.compile_stage(input, &linked[own].state, self.profile, &mut self.bindings)?;
+            let mut is_followed = false;
+            for LinkedStage { source, state } in &linked[own + 1..] {
+                let StageSource::Generated(program) = source else { break };
+                compiler.compile_stage(
+                    StageInput { program, textures: &[] },
+                    state,
+                    self.profile,
+                    &mut self.bindings,
+                )?;
+                is_followed = true;
+            }
+            Ok((compiled, is_followed))
+        })
     }
 }
 
@@ -120,26 +132,18 @@ impl Linker<'_> {
 pub(super) fn translate<'a>(job: &'a Job, profile: &Profile, annotate: bool) -> Vec<Translated<'a>> {
     let by_host_stage = job.pipeline.programs.chunk_by(|one, next| one.stage.host() == next.stage.host());
     let parsed: Vec<Parsed> = by_host_stage.map(parse).collect();
-    let mut programs: Option<Vec<&Program>> = parsed.iter().map(|parsed| parsed.program.as_ref().ok()).collect();
-    let generated =
-        COMPILER.with_borrow_mut(|compiler| compiler.generated_stage(programs.as_ref()?, &job.pipeline.state, profile));
-    if let (Some(programs), Some((index, program))) = (&mut programs, &generated) {
-        programs.insert(*index, program);
-    }
+    let programs: Option<Vec<&Program>> = parsed.iter().map(|parsed| parsed.program.as_ref().ok()).collect();
     let linker = |state| Linker { profile, state, programs: programs.as_deref(), bindings: Bindings::single_set() };
     let mut plain = linker(Cow::Borrowed(&job.pipeline.state));
     let mut debug =
         annotate.then(|| linker(Cow::Owned(ShaderState { debug_names: true, ..job.pipeline.state.clone() })));
 
     let mut results = Vec::with_capacity(parsed.len());
-    for (index, &Parsed { guests, ref program, mut time }) in parsed.iter().enumerate() {
+    for &Parsed { guests, ref program, mut time } in &parsed {
         let stage = guests[guests.len() - 1].stage;
         let mut notes = job.pipeline.notes.clone();
         if stage == Stage::VertexA {
             notes.push("there is no VertexB: compiled VertexA as a whole vertex program".into());
-        }
-        if generated.as_ref().is_some_and(|(place, _)| *place == index + 1) {
-            notes.push("the layer and the viewport go through a generated geometry stage, which is not shown".into());
         }
         let module = program.as_ref().map_err(Error::clone).and_then(|program| {
             if programs.is_none() {
@@ -147,10 +151,18 @@ pub(super) fn translate<'a>(job: &'a Job, profile: &Profile, annotate: bool) -> 
             }
             let input = StageInput { program, textures: &texture_facts(program, guests, &mut notes) };
             let start = Instant::now();
-            let compiled = plain.compile(input)?;
+            let (compiled, is_followed) = plain.compile(input)?;
             time += start.elapsed();
+            if compiled.reflection.pass.is_some() {
+                notes.push(
+                    "the device lacks what this pipeline's first stages need, so this is a compute module".into(),
+                );
+            }
+            if is_followed {
+                notes.push("a generated stage hands the outputs to the rasteriser, and is not shown".into());
+            }
             let annotated = debug.as_mut().map(|debug| debug.compile(input)).transpose()?;
-            Ok(Module { compiled, annotated: annotated.map(|stage| stage.spirv) })
+            Ok(Module { compiled, annotated: annotated.map(|(stage, _)| stage.spirv) })
         });
         let failure = module.as_ref().err().map(|error| diagnose::explain(error, guests));
         let (label, path) = (&job.origins[&stage].label, format!("{}.{stage}", job.origins[&stage].path));

@@ -84,9 +84,6 @@ impl Emitter<'_, '_> {
     #[cold]
     pub fn emit_geometry_of_pass(&mut self, inst: &Inst) {
         let Some((scratch, Work::Geometry(invocation))) = self.work() else { return };
-        if self.input.program.header.geometry_passthrough() {
-            return;
-        }
         if inst.mode != 0 && invocation.pass.corners > 1 {
             self.approximate("lines and triangles in a stream other than 0 are dropped");
         } else if inst.op == Op::EmitVertex {
@@ -133,30 +130,5 @@ impl Emitter<'_, '_> {
             (1u32..).zip(places).for_each(|(offset, place)| scratch.set_at(m, entry, offset, place));
         });
         m.end_if(room);
-    }
-
-    /// Ends a passthrough program: its input primitive goes on, with what it wrote added to each vertex.
-    pub(super) fn pass_primitive_through(&mut self, scratch: Words, invocation: Invocation) {
-        let program = self.input.program;
-        if !program.header.geometry_passthrough() {
-            return;
-        }
-        let (first, step) = match self.state.topology {
-            InputTopology::LinesAdjacency => (1, 1),
-            InputTopology::TrianglesAdjacency => (0, 2),
-            _ => (0, 1),
-        };
-        for corner in (0..invocation.pass.corners).map(|corner| first + corner * step) {
-            let vertex = invocation.assembled.vertex(self.m, invocation.input_entry, corner, invocation.instance);
-            for (place, address) in (0u32..).zip(self.link.written.iter()) {
-                if let Some(variable) =
-                    self.output_variable(address).filter(|_| !program.interface.outputs.contains(address))
-                {
-                    let word = scratch.get_at(self.m, vertex, place);
-                    self.m.store(variable, word);
-                }
-            }
-            self.emit_vertex(scratch, invocation, 0);
-        }
     }
 }

@@ -6,7 +6,7 @@ use super::geometry::Invocation;
 use super::layout::{self, Fetched, Header};
 use super::words::{Words, field};
 use super::{Buffer, GROUP_THREADS, Pass, Role, drawn_corners};
-use crate::attribute::{self, AttributeSet, set_bits};
+use crate::attribute::{self, set_bits};
 use crate::ir::{AttributeAccess, Inst, Value};
 use crate::spirv::Emitter;
 use crate::spirv::module::{Id, Ty, Val};
@@ -31,10 +31,11 @@ pub(super) enum Work {
         index: Val,
     },
     Geometry(Invocation),
-    /// Where the vertex to draw is, and whether there is one.
+    /// Where the vertex to draw is, whether there is one, and its primitive's id unless a program wrote that.
     Redraw {
         vertex: Val,
         exists: Val,
+        primitive_id: Val,
     },
 }
 
@@ -48,7 +49,7 @@ impl Emitter<'_, '_> {
     /// Whether this is a vertex or geometry program that runs in compute.
     #[inline]
     pub fn is_pass(&self) -> bool {
-        matches!(self.link.role, Some(Role::Pass { .. }))
+        matches!(self.link.role, Some(Role::Pass))
     }
 
     /// The stage that the module is for.
@@ -59,30 +60,29 @@ impl Emitter<'_, '_> {
     /// Finds what this thread is to work on, and ends it if there is nothing.
     #[cold]
     pub fn begin_role(&mut self, role: Role) {
-        if role == Role::ReadsNumbers {
+        if let Role::ReadsNumbers { .. } = role {
             return;
         }
         let buffer = self.add_buffer(Resource::Prepass(Buffer::Scratch), StorageClass::StorageBuffer, Ty::U32);
         let scratch = Words(self.buffers[buffer].variable);
-        let (work, outputs) = match role {
-            Role::Pass { outputs } => (self.begin_pass(scratch, outputs), outputs),
-            _ => (self.begin_redraw(scratch, role), AttributeSet::default()),
+        let work = match role {
+            Role::Redraw { numbers, .. } => self.begin_redraw(scratch, numbers),
+            _ => self.begin_pass(scratch),
         };
-        let outputs = outputs.iter().map(|address| self.local_word(default_word(address))).collect();
+        let outputs = self.reflection.outputs.iter().map(|address| self.local_word(default_word(address))).collect();
         self.thread = Some(Thread { scratch, work, outputs });
     }
 
-    fn begin_pass(&mut self, scratch: Words, outputs: AttributeSet) -> Work {
+    fn begin_pass(&mut self, scratch: Words) -> Work {
         let (program, number) =
             (self.input.program, self.load_builtin_lane(BuiltIn::GlobalInvocationId, Ty::U32.times(3), 0));
         let corners = drawn_corners(program, self.state.topology);
         let (invocations, vertices) = match self.stage {
             Stage::Vertex => (1, 1),
-            _ if program.header.geometry_passthrough() => (1, corners),
             _ => (program.header.threads_per_primitive().max(1), program.header.max_output_vertices()),
         };
         let pass = Pass { invocations, vertices, corners };
-        (self.reflection.pass, self.reflection.outputs) = (Some(pass), outputs);
+        (self.reflection.pass, self.reflection.outputs) = (Some(pass), program.interface.outputs);
         if self.stage == Stage::Geometry {
             return Work::Geometry(self.begin_invocation(scratch, number, pass));
         }
@@ -110,7 +110,7 @@ impl Emitter<'_, '_> {
         self.thread.as_ref().map(|thread| (thread.scratch, thread.work))
     }
 
-    pub(super) fn output_variable(&self, address: u32) -> Option<Id> {
+    fn output_variable(&self, address: u32) -> Option<Id> {
         let place = layout::place(&self.reflection.outputs, address)?;
         self.thread.as_ref()?.outputs.get(place as usize).copied()
     }
@@ -142,7 +142,8 @@ impl Emitter<'_, '_> {
                 (Work::Vertex { .. }, _) => start.map(|start| scratch.get_at(self.m, start, component)),
                 (Work::Geometry(invocation), attribute::PRIMITIVE_ID) => Some(invocation.primitive_id),
                 (Work::Geometry(_), _) => stored(self, &self.link.written),
-                (Work::Redraw { .. }, _) => stored(self, &self.input.program.interface.inputs),
+                (Work::Redraw { primitive_id, .. }, _) => stored(self, &self.input.program.interface.inputs)
+                    .or((address == attribute::PRIMITIVE_ID).then_some(primitive_id)),
             };
             let word = word.unwrap_or_else(|| self.m.uint(default_word(address)));
             words[component as usize] = match work {
@@ -193,12 +194,8 @@ impl Emitter<'_, '_> {
 
     #[cold]
     pub fn end_pass(&mut self) {
-        match self.work() {
-            Some((scratch, Work::Vertex { number, .. })) => {
-                self.write_vertex(scratch, field!(Header, vertex_outputs), number);
-            }
-            Some((scratch, Work::Geometry(invocation))) => self.pass_primitive_through(scratch, invocation),
-            _ => {}
+        if let Some((scratch, Work::Vertex { number, .. })) = self.work() {
+            self.write_vertex(scratch, field!(Header, vertex_outputs), number);
         }
         self.m.terminate(Spv::Return, []);
     }

@@ -1,6 +1,6 @@
 //! What the renderer tells the passes. Each structure is words alone, and each place in the scratch buffer counts words.
 
-use crate::AttributeSet;
+use crate::{AttributeSet, FeedbackBuffer};
 
 /// The start of the [scratch buffer](super::Buffer::Scratch).
 #[derive(Clone, Copy, Debug, Default)]
@@ -190,11 +190,11 @@ impl FeedbackJob {
     /// The word is 1.0.
     pub const ONE: u32 = 1f32.to_bits();
 
-    /// The entry of [`Self::words`] for an entry of [`FeedbackBuffer::words`](crate::FeedbackBuffer).
+    /// The entry of [`Self::words`] for an entry of [`FeedbackBuffer::words`].
     pub fn word(outputs: &AttributeSet, attribute: u8) -> u32 {
         let address = u32::from(attribute) * 4;
         match place(outputs, address) {
-            _ if attribute == u8::MAX => Self::SKIP,
+            _ if attribute == FeedbackBuffer::SKIP => Self::SKIP,
             Some(place) => place,
             None if super::guest::default_word(address) == 0 => Self::ZERO,
             None => Self::ONE,

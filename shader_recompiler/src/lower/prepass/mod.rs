@@ -10,8 +10,9 @@
 //! | the geometry program | invocation | writes its vertices, and lists its primitives |
 //! | [`Kernel::CountFeedback`], [`Kernel::WriteFeedback`] | run of primitives | records them |
 //!
-//! A generated vertex program then draws the last list. Each thread has its own place in a list, so primitives keep
-//! their order. Sizes, formats and topologies are data in the [`layout`], and make no new module.
+//! [`Compiler::link`](crate::Compiler::link) decides on a prepass. A generated vertex program draws the last list.
+//! Each thread has its own place in a list, so primitives keep their order. Sizes, formats and topologies are data in
+//! the [`layout`], and make no new module.
 
 mod geometry;
 mod guest;
@@ -25,7 +26,7 @@ pub use kernels::Kernel;
 
 use crate::attribute::{self, AttributeSet};
 use crate::ir::{Access, Body, Op};
-use crate::{AttributeType, InputTopology, OutputTopology, Profile, Program, ShaderState, Stage, StageState, Traits};
+use crate::{InputTopology, OutputTopology, Profile, Program, ShaderState, Stage, StageState, Traits, link};
 
 /// The threads in a workgroup of each pass.
 pub const GROUP_THREADS: u32 = 64;
@@ -66,27 +67,30 @@ impl Pass {
 /// What a stage is to a prepass.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Role {
-    /// A guest program that runs in compute, and keeps these outputs.
-    Pass { outputs: AttributeSet },
-    /// The generated vertex program, for vertices that have these outputs. It may have to hand on its [`Numbers`].
-    Redraw { outputs: AttributeSet, numbers: Option<Numbers> },
+    /// A guest program that runs in compute.
+    Pass,
+    /// The generated vertex program, for vertices that have the `stored` words.
+    Redraw { stored: AttributeSet, numbers: Option<Numbers> },
     /// A fragment program that reads the primitive id, the layer or the viewport.
-    ReadsNumbers,
+    ReadsNumbers { location: u32 },
 }
 
-/// Where the primitive id comes from, in the flat varying that holds it with the layer and the viewport.
+/// How the primitive id, the layer and the viewport reach the fragment stage, whose built-ins know only the redraw.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Numbers {
-    Written,
-    Triangles,
-    Quads,
+pub(crate) struct Numbers {
+    /// The generic attribute that holds them.
+    location: u32,
+    /// Whether two triangles share an id.
+    counts_quads: bool,
 }
 
-/// How to compile a pipeline whose first stages run in compute.
-#[derive(Debug)]
-pub struct Prepass {
-    states: Vec<StageState>,
-    redraw: (Program, StageState),
+/// The plan for a pipeline whose first stages run in compute.
+pub(crate) struct Prepass {
+    passes: usize,
+    stored: AttributeSet,
+    numbers: Option<Numbers>,
+    /// The state of the stages that draw.
+    state: ShaderState,
 }
 
 impl Prepass {
@@ -100,9 +104,7 @@ impl Prepass {
         };
         let (vertex, geometry) = match *passes {
             [vertex] => (vertex, None),
-            [vertex, geometry] if geometry.stage == Stage::Geometry && !geometry.is_generated => {
-                (vertex, Some(geometry))
-            }
+            [vertex, geometry] if geometry.stage == Stage::Geometry => (vertex, Some(geometry)),
             _ => return None,
         };
         if vertex.stage.host() != Stage::Vertex
@@ -112,58 +114,44 @@ impl Prepass {
             return None;
         }
 
-        let mut outputs = AttributeSet::default();
-        let mut states = Vec::with_capacity(programs.len());
-        for program in passes {
-            let written = outputs;
-            outputs = program.interface.outputs;
-            if program.stage == Stage::Geometry && program.header.geometry_passthrough() {
-                outputs = outputs | (written & state.passthrough);
-            }
-            let mut stage = StageState::of_pass(program, written, outputs, state);
-            // A fetched attribute is four words, whatever its format.
-            let bound = stage.shader.attributes.iter_mut().filter(|ty| **ty != AttributeType::Disabled);
-            bound.for_each(|ty| *ty = AttributeType::default());
-            if geometry.is_none() {
-                stage.shader.topology = state.topology;
-            }
-            states.push(stage);
-        }
-
-        let reads_numbers = fragment.is_some_and(|it| it.interface.inputs.row(NUMBERS_ROW) & 0b111 != 0);
-        let numbers = reads_numbers.then_some(match state.topology {
-            _ if geometry.is_some() && outputs.contains(attribute::PRIMITIVE_ID) => Numbers::Written,
-            InputTopology::Quads => Numbers::Quads,
-            _ => Numbers::Triangles,
-        });
+        let stored = link::outputs_of(passes, passes.len() - 1, state);
+        let read = fragment.map(|it| it.interface.inputs).unwrap_or_default();
+        let spare = (0..32).find(|&location| (stored | read).generic(location) == 0);
+        let counts_quads = state.topology == InputTopology::Quads;
+        let numbers =
+            spare.filter(|_| read.row(NUMBERS_ROW) & 0b111 != 0).map(|location| Numbers { location, counts_quads });
         let topology = match drawn_corners(geometry.unwrap_or(vertex), state.topology) {
             1 => InputTopology::Points,
+            2 => InputTopology::Lines,
             _ => InputTopology::Triangles,
         };
-        let state = &ShaderState { topology, attributes: Default::default(), ..state.clone() };
-        let redraw = redraw::program(outputs);
-        let drawing: Vec<&Program> = [&redraw].into_iter().chain(fragment).collect();
-        if fragment.is_some() {
-            let stage = StageState::new(&drawing, 1, state);
-            let reader =
-                StageState { written: redraw.interface.outputs, role: Some(Role::ReadsNumbers), ..stage.clone() };
-            states.push(if reads_numbers { reader } else { stage });
-        }
-        let mut stage =
-            StageState { role: Some(Role::Redraw { outputs, numbers }), ..StageState::new(&drawing, 0, state) };
+        let state = ShaderState { topology, attributes: Default::default(), ..state.clone() };
+        Some(Self { passes: passes.len(), stored, numbers, state })
+    }
+
+    /// How many of the programs run in compute.
+    pub fn passes(&self) -> usize {
+        self.passes
+    }
+
+    /// The vertex program that draws what they made.
+    pub fn redraw(&self) -> Program {
+        redraw::program(self.stored, self.numbers)
+    }
+
+    /// The state of one of the stages that draw, the first of which is [`Self::redraw`].
+    pub fn drawing_state(&self, programs: &[&Program], index: usize) -> StageState {
+        let mut stage = StageState::new(programs, index, &self.state);
         stage.shader.feedback.clear();
-        Some(Self { states, redraw: (redraw, stage) })
-    }
-
-    /// The state of each of the programs. Each pass is a pipeline of its own, so its bindings are numbered apart.
-    pub fn states(&self) -> &[StageState] {
-        &self.states
-    }
-
-    /// The vertex program that draws what the passes made, and its state. It comes before the fragment program.
-    /// Equal states come with equal programs.
-    pub fn redraw(&self) -> (&Program, &StageState) {
-        (&self.redraw.0, &self.redraw.1)
+        stage.role = match programs[index].stage {
+            Stage::Vertex => Some(Role::Redraw { stored: self.stored, numbers: self.numbers }),
+            Stage::Fragment => self.numbers.map(|Numbers { location, .. }| Role::ReadsNumbers { location }),
+            _ => None,
+        };
+        if let Some(Numbers { location, .. }) = self.numbers {
+            stage.kept_rows |= 1 << (attribute::GENERIC / 16 + location);
+        }
+        stage
     }
 }
 
@@ -200,7 +188,7 @@ fn writes_memory(body: &Body) -> bool {
 
 /// The vertices of each primitive that leaves `program`.
 fn drawn_corners(program: &Program, topology: InputTopology) -> u32 {
-    let emits = program.stage == Stage::Geometry && !program.header.geometry_passthrough();
+    let emits = program.stage == Stage::Geometry && !program.is_passthrough();
     match (emits, program.header.output_topology(), topology) {
         (true, Some(OutputTopology::Points), _) | (false, _, InputTopology::Points) => 1,
         (true, Some(OutputTopology::LineStrip), _)

@@ -14,24 +14,28 @@ use crate::attribute::{self, AttributeSet};
 use crate::ir::{AttributeAccess, Builder, Op, Type, Value};
 use crate::spirv::Emitter;
 use crate::spirv::builtins::Key;
-use crate::spirv::module::{Id, Ty, Val};
+use crate::spirv::module::{Ty, Val};
 use crate::spirv::values::Row;
-use crate::{Program, Stage, link};
+use crate::{Program, Stage};
 
 /// The program for vertices that have `stored`.
-pub(super) fn program(stored: AttributeSet) -> Program {
+pub(super) fn program(stored: AttributeSet, numbers: Option<Numbers>) -> Program {
     // Without a position, the gaps in the list could not be hidden.
-    let mut outputs = stored;
-    outputs.insert_row(attribute::POSITION / 16, 0xf);
+    let mut copied = stored;
+    copied.insert_row(attribute::POSITION / 16, 0xf);
+    let spare = numbers.map(|numbers| attribute::GENERIC + numbers.location * 16);
+    let numbers =
+        spare.into_iter().flat_map(|spare| [0, 4, 8].map(|word| (attribute::PRIMITIVE_ID + word, spare + word)));
     let mut ir = Builder::default();
-    ir.start(layout::vertex_words(&outputs) as usize);
-    for address in outputs.iter() {
-        let row = ir.make(Op::Input, AttributeAccess::empty().at(address).bits(), [Value::ZERO]);
-        let word = ir.extract(row, address / 4 % 4);
-        ir.append(Op::StoreOutput, Type::Void, 0, [word.0, address, 0]);
+    ir.start(layout::vertex_words(&copied) as usize);
+    ir.body.interface.inputs = stored;
+    for (from, to) in copied.iter().map(|address| (address, address)).chain(numbers) {
+        let row = ir.make(Op::Input, AttributeAccess::empty().at(from).bits(), [Value::ZERO]);
+        let word = ir.extract(row, from / 4 % 4);
+        ir.append(Op::StoreOutput, Type::Void, 0, [word.0, to, 0]);
+        ir.body.interface.outputs.insert(to);
     }
     ir.append(Op::Return, Type::Void, 0, [0; 3]);
-    (ir.body.interface.inputs, ir.body.interface.outputs) = (stored, outputs);
     Program {
         stage: Stage::Vertex,
         header: Default::default(),
@@ -51,7 +55,7 @@ pub(super) fn program(stored: AttributeSet) -> Program {
 }
 
 impl Emitter<'_, '_> {
-    pub(super) fn begin_redraw(&mut self, scratch: Words, role: Role) -> Work {
+    pub(super) fn begin_redraw(&mut self, scratch: Words, numbers: Option<Numbers>) -> Work {
         let [index, instance] = [BuiltIn::VertexIndex, BuiltIn::InstanceIndex].map(|it| self.load_builtin(it, Ty::U32));
         let m = &mut *self.m;
         let drawn = scratch.list(m, field!(Header, drawn));
@@ -62,22 +66,8 @@ impl Emitter<'_, '_> {
         let exists = m.eq(tag, 1);
         let vertex = m.select(exists, vertex, 0);
 
-        if let Role::Redraw { numbers: Some(numbers), .. } = role {
-            let interface = &self.input.program.interface;
-            let lanes = [attribute::PRIMITIVE_ID, attribute::LAYER, attribute::VIEWPORT].map(|address| {
-                match layout::place(&interface.inputs, address) {
-                    _ if address == attribute::PRIMITIVE_ID && numbers != Numbers::Written => {
-                        m.shr(primitive, u32::from(numbers == Numbers::Quads))
-                    }
-                    Some(place) => scratch.get_at(m, vertex, place),
-                    None => m.uint(0),
-                }
-            });
-            let (vector, variable) =
-                (m.vector(&lanes), self.numbers_variable(StorageClass::Output, &interface.outputs));
-            self.m.store(variable, vector);
-        }
-        Work::Redraw { vertex, exists }
+        let primitive_id = m.shr(primitive, u32::from(numbers.is_some_and(|numbers| numbers.counts_quads)));
+        Work::Redraw { vertex, exists, primitive_id }
     }
 
     /// A word of the vertex to draw. A gap in the list is drawn too, as a primitive with no size far outside the view.
@@ -94,28 +84,18 @@ impl Emitter<'_, '_> {
 
     /// Reads `row` in the fragment stage, if it is that of the [`Numbers`].
     pub(super) fn read_numbers(&mut self, value: Value, row: u32) -> bool {
-        if row != NUMBERS_ROW {
-            return false;
-        }
+        let (Some(Role::ReadsNumbers { location }), NUMBERS_ROW) = (self.link.role, row) else { return false };
         self.reflection.inputs.insert_row(row, self.demand(value).words());
-        let variable = self.numbers_variable(StorageClass::Input, &self.link.written);
-        let vector = self.m.load(NUMBERS, variable);
-        let ([id, layer, viewport], zero) = (self.m.lanes(vector), self.m.uint(0));
+        let variable = self.variable(Key::Named("primitive_numbers"), |this| {
+            let ty = this.m.ty(Ty::F32.times(4));
+            let variable = this.m.variable(StorageClass::Input, ty);
+            this.m.decorate(variable, Decoration::Location, [location]);
+            this.m.decorate(variable, Decoration::Flat, []);
+            variable
+        });
+        let vector = self.m.load(Ty::F32.times(4), variable);
+        let ([id, layer, viewport], zero) = (self.m.lanes(vector), self.m.float(0.0));
         self.define_row(value, Row::Scalars([id, layer, viewport, zero]));
         true
     }
-
-    fn numbers_variable(&mut self, class: StorageClass, outputs: &AttributeSet) -> Id {
-        self.variable(Key::Named("primitive_numbers"), |this| {
-            let ty = this.m.ty(NUMBERS);
-            let variable = this.m.variable(class, ty);
-            this.m.decorate(variable, Decoration::Location, [link::spare_location(outputs)]);
-            if class == StorageClass::Input {
-                this.m.decorate(variable, Decoration::Flat, []);
-            }
-            variable
-        })
-    }
 }
-
-const NUMBERS: Ty = Ty::U32.times(3);
