@@ -8,7 +8,9 @@ const BGRA: [usize; 4] = [2, 1, 0, 3];
 
 /// Vulkan numbers formats in runs of UNORM, SNORM, USCALED, SSCALED, UINT, SINT and SFLOAT. Each run here has its first
 /// format, the part of those seven that it has, its widths from the lowest bit on, and the field of each component.
-const RUNS: [(Format, std::ops::Range<i32>, [u32; 4], [usize; 4]); 18] = [
+type Run = (Format, std::ops::Range<i32>, [u32; 4], [usize; 4]);
+
+const RUNS: [Run; 18] = [
     (Format::R8_UNORM, 0..6, [8, 0, 0, 0], RGBA),
     (Format::R8G8_UNORM, 0..6, [8, 8, 0, 0], RGBA),
     (Format::R8G8B8_UNORM, 0..6, [8, 8, 8, 0], RGBA),
