@@ -170,8 +170,7 @@ fn is_native(
     let stores = || [vertex].into_iter().chain(geometry).flat_map(Program::bodies).any(writes_memory);
     let needs_point_size = |geometry: &Program| {
         let is_sized = state.fixed_point_size || geometry.interface.outputs.contains(attribute::POINT_SIZE);
-        geometry.interface.inputs.contains(attribute::POINT_SIZE)
-            || is_sized && drawn_corners(geometry, state.topology) == 1
+        is_sized && drawn_corners(geometry, state.topology) == 1
     };
     (traits.geometry || !(geometry.is_some() || has_adjacency || !traits.tessellation && reads_id()))
         && (traits.vertex_stores || !stores())
