@@ -50,11 +50,9 @@ fn main() -> Result<()> {
             least.iter_mut().zip([translating, writing, dumping]).for_each(|(least, time)| *least = time.min(*least));
             peak = peak.max(kilobytes);
         }
-        let ([translating, writing, dumping], name) = (least, input.file_name().unwrap_or_default().display());
-        println!(
-            "{name}: dump {dumping:.0?}, {} MB; translating {translating:.0?}, writing {writing:.0?}",
-            peak / 1000
-        );
+        let ([translating, writing, dumping], name) =
+            (least.map(|time| time.as_millis()), input.file_name().unwrap_or_default().display());
+        println!("{name}: dump {dumping} ms, {} MB; translating {translating} ms, writing {writing} ms", peak / 1000);
     }
 
     let small = || {
