@@ -6,7 +6,7 @@ use super::{Body, Inst, Op, Type, Value};
 use crate::ConstantAddress;
 
 /// The most values that are remembered for numbering.
-const REMEMBERED: usize = 1 << 13;
+const REMEMBERED: usize = 1 << 15;
 
 /// A word of a constant buffer, at an offset that may have a run-time part.
 #[derive(Clone, Copy, Debug)]
@@ -132,11 +132,13 @@ impl Builder {
     }
 
     /// Constants belong to the module, so every scope sees them.
+    #[inline(always)]
     pub fn constant(&mut self, bits: u32) -> Value {
-        match bits {
-            0 => Value::ZERO,
-            _ => self.number(Inst { op: Op::Constant, ty: Type::Word, mode: 0, args: [bits, 0, 0] }, 0),
-        }
+        if bits == 0 { Value::ZERO } else { self.other_constant(bits) }
+    }
+
+    fn other_constant(&mut self, bits: u32) -> Value {
+        self.number(Inst { op: Op::Constant, ty: Type::Word, mode: 0, args: [bits, 0, 0] }, 0)
     }
 
     pub fn float(&mut self, value: f32) -> Value {

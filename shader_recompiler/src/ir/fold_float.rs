@@ -69,6 +69,7 @@ impl Builder {
     }
 
     /// `a` as arithmetic in this mode would hand it on.
+    #[cold]
     pub fn pass_float(&mut self, mode: FloatMode, a: Value) -> Value {
         let inst = self.inst(a);
         match inst.op {
@@ -107,7 +108,7 @@ impl Builder {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn float_mul(&mut self, mode: FloatMode, a: Value, b: Value) -> Value {
         let (first, second) = (self.inst(a), self.inst(b));
         match (first.op, second.op) {

@@ -1,6 +1,6 @@
 //! Builds integer operations.
 
-use super::{Builder, Compare, Op, Value};
+use super::{Builder, Compare, Op, Type, Value};
 
 /// A word to build with: a value, or a number that becomes a constant.
 pub(crate) trait Word: Copy {
@@ -103,6 +103,9 @@ impl Builder {
     #[inline(always)]
     pub fn binary(&mut self, op: Op, signed: bool, a: impl Word, b: impl Word) -> Value {
         let (a, b) = (a.value(self), b.value(self));
+        if op == Op::IAdd && a.min(b) == Value::ZERO {
+            return a.max(b);
+        }
         self.fold_binary(op, signed.into(), a, b)
     }
 
@@ -264,11 +267,20 @@ impl Builder {
         }
     }
 
+    /// Compares with 0. Most flags are never read, so little is spent on simplifying this one.
+    #[inline]
+    pub fn flag_test(&mut self, compare: Compare, a: Value) -> Value {
+        match self.inst(a).op {
+            Op::Constant | Op::Select => self.compare(compare, a, Value::ZERO),
+            _ => self.append(Op::ICompare, Type::Bool, compare.bits(), [a.0, 0, 0]),
+        }
+    }
+
     /// The carry out of `a + b + carry_in`, or its signed overflow.
     pub fn add_flag(&mut self, carry: bool, a: Value, b: Value, carry_in: Value) -> Value {
         match (a.min(b), carry_in) {
             (Value::ZERO, Value::FALSE) => Value::FALSE,
-            _ => self.make(Op::AddFlag, carry.into(), [a, b, carry_in]),
+            _ => self.append(Op::AddFlag, Type::Bool, carry.into(), [a.0, b.0, carry_in.0]),
         }
     }
 }

@@ -118,6 +118,8 @@ bitflags::bitflags! {
         const MOSTLY_FLUSHES = 1 << 6;
         /// Loads of its own outputs.
         const READS_OUTPUTS = 1 << 7;
+        /// More than one operation on 32-bit floats.
+        const FLOATS = 1 << 8;
     }
 }
 

@@ -17,7 +17,7 @@ impl Lifter<'_, '_> {
         if matches!(self.at.opcode(), Dadd | Dmul | Dfma | Dmnmx | Dset | Dsetp) {
             return mode | FloatMode::DOUBLE;
         }
-        self.flush_balance += if self.flag(Field::Ftz) { 1 } else { -1 };
+        self.float_counts[usize::from(self.flag(Field::Ftz))] += 1;
         mode.with(FloatMode::FLUSH, self.flag(Field::Ftz))
     }
 

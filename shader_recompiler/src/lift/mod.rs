@@ -63,8 +63,8 @@ struct Lifter<'a, 'guest> {
     implicit_barriers: bool,
     /// Whether SAM has woken all the lanes of each quad.
     whole_quad: bool,
-    /// The 32-bit float operations that flush denormals, less those that keep them.
-    flush_balance: i32,
+    /// How many 32-bit float operations keep denormals, and how many flush them.
+    float_counts: [u32; 2],
 }
 
 /// Builds the IR of the program that `flow` has outlined, in `scratch.builder`.
@@ -87,14 +87,17 @@ pub(crate) fn lift(scratch: &mut Scratch, guest: &mut Guest, flow: &Flow, layout
         open_guard: None,
         implicit_barriers: layout == Layout::Lockstep && !had.contains(Features::BARRIER),
         whole_quad: false,
-        flush_balance: 0,
+        float_counts: [0; 2],
     };
     lifter.walk().map_err(|kind| lifter.guest.error(lifter.address, kind))?;
-    lifter.ir.body.features.set(Features::MOSTLY_FLUSHES, lifter.flush_balance > 0);
+    let [keeping, flushing] = lifter.float_counts;
+    lifter.ir.body.features.set(Features::MOSTLY_FLUSHES, flushing > keeping);
+    lifter.ir.body.features.set(Features::FLOATS, keeping + flushing > 1);
     Ok(())
 }
 
 impl Lifter<'_, '_> {
+    #[inline(never)]
     fn block(&mut self, block: u32) -> Lifted {
         let code = self.flow.graph.blocks[block as usize].code.clone();
         let (lockstep, header_bytes) = (self.layout == Layout::Lockstep, self.guest.stage.header_bytes());
@@ -136,6 +139,7 @@ impl Lifter<'_, '_> {
         self.under(guard, self.open_guard.is_none())
     }
 
+    #[inline(never)]
     fn under(&mut self, guard: Value, masked: bool) -> Lifted {
         (self.guard, self.masked) = (guard, masked);
         self.instruction()?;
@@ -171,6 +175,7 @@ impl Lifter<'_, '_> {
         if exchanges { Ok(()) } else { self.guarded() }
     }
 
+    #[inline(always)]
     fn instruction(&mut self) -> Lifted {
         use Opcode::*;
         match self.at.opcode() {

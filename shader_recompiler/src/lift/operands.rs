@@ -133,11 +133,11 @@ impl Lifter<'_, '_> {
 
     /// With `.X` the word continues a longer number, which is zero only if all of its words are.
     pub(super) fn set_integer_flags(&mut self, value: Value, carry: Value, overflow: Value) {
-        let mut zero = self.ir.compare(Compare::EQ, value, 0);
+        let mut zero = self.ir.flag_test(Compare::EQ, value);
         if self.flag(Field::Extended) {
             zero = self.ir.and(zero, self.slot(slot::ZERO_FLAG));
         }
-        let sign = self.ir.compare(Compare::LT | Compare::SIGNED, value, 0);
+        let sign = self.ir.flag_test(Compare::LT | Compare::SIGNED, value);
         self.set_flags([zero, sign, carry, overflow]);
     }
 

@@ -60,6 +60,7 @@ impl Demands {
                 continue;
             }
             match inst.op {
+                Op::Constant => {}
                 Op::Phi => sweep.follow_phi(Value(index as u32)),
                 _ => sweep.pass_on::<false>(Value(index as u32), inst),
             }
@@ -111,7 +112,6 @@ impl Sweep<'_> {
     fn pass_on<const BACKWARDS: bool>(&mut self, value: Value, inst: &Inst) {
         let (body, own) = (self.body, self.of[value.index()]);
         match inst.op {
-            Op::Constant => {}
             Op::Extract if body.inst(inst.a()).ty == Type::Row => {
                 self.ask::<BACKWARDS>(inst.a(), own | Demand::from_bits_retain(0x10 << inst.mode))
             }
@@ -123,6 +123,21 @@ impl Sweep<'_> {
                 if let Some(lane) = self.vectors.lane(value) =>
             {
                 self.pass_on_lane::<BACKWARDS>(value, inst, lane)
+            }
+            // The commonest operations, without the look-up of how they read.
+            Op::FAdd | Op::FSub | Op::FMul | Op::FFma => {
+                inst.args.iter().for_each(|&arg| self.ask::<BACKWARDS>(Value(arg), Demand::FLOAT))
+            }
+            Op::IAdd
+            | Op::ISub
+            | Op::IMul
+            | Op::BitAnd
+            | Op::BitOr
+            | Op::BitXor
+            | Op::ShiftLeft
+            | Op::ShiftRight
+            | Op::ICompare => {
+                [inst.a(), inst.b()].into_iter().for_each(|arg| self.ask::<BACKWARDS>(arg, Demand::INT));
             }
             _ => body.for_each_operand(
                 inst,

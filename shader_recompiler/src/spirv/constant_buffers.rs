@@ -130,17 +130,29 @@ impl Emitter<'_, '_> {
         row.into_iter().for_each(|row| self.define_row(value, Row::Vector(row)));
     }
 
-    /// The buffer, the byte offset of an indexed read, and the truth that it is in range where that must be tested.
-    fn indexed_offset(&mut self, value: Value, inst: &Inst) -> (Constants, Val, Option<Val>) {
+    /// The buffer, the row of an indexed read, and the truth that it is in range where that must be tested.
+    fn indexed_row(&mut self, value: Value, inst: &Inst) -> (Constants, Val, Option<Val>) {
         let (reached, may_leave) = reach(inst);
         let buffer = self.constant_buffer(inst.mode as u8, reached, self.demand(value).contains(Demand::FLOAT));
-        let index = self.int(inst.a());
-        let offset = if inst.args[1] == 0 { index } else { self.m.add(index, inst.args[1]) };
+        let row = if inst.op == Op::IndexedRow {
+            // The rows of a matrix share their index. The shift keeps its sign, as the displacement may make up for that.
+            let (index, four) = (self.int(inst.a()), self.m.uint(4));
+            let rows = self.m.shared(Spv::ShiftRightArithmetic, Ty::U32, index, &[index.id, four.id]);
+            if inst.args[1] == 0 { rows } else { self.m.add(rows, (inst.args[1] as i32 >> 4) as u32) }
+        } else {
+            let offset = self.indexed_offset(inst);
+            self.m.shr(offset, 4)
+        };
         if !may_leave || (self.traits.robust_buffer_access2 && !self.quirks.unchecked_uniform_reads) {
-            return (buffer, offset, None);
+            return (buffer, row, None);
         }
-        let in_range = self.m.lt(offset, BUFFER_BYTES);
-        (buffer, self.m.and(offset, BUFFER_BYTES - 1), Some(in_range))
+        let in_range = self.m.lt(row, BUFFER_BYTES / 16);
+        (buffer, self.m.and(row, BUFFER_BYTES / 16 - 1), Some(in_range))
+    }
+
+    fn indexed_offset(&mut self, inst: &Inst) -> Val {
+        let index = self.int(inst.a());
+        if inst.args[1] == 0 { index } else { self.m.add(index, inst.args[1]) }
     }
 
     #[inline]
@@ -153,8 +165,7 @@ impl Emitter<'_, '_> {
                 None,
             )
         } else {
-            let (buffer, offset, in_range) = self.indexed_offset(value, inst);
-            (buffer, self.m.shr(offset, 4), in_range)
+            self.indexed_row(value, inst)
         };
         // One word is shorter to load alone.
         let word = demand.words().is_power_of_two().then(|| self.m.uint(demand.words().ilog2()));
@@ -193,8 +204,7 @@ impl Emitter<'_, '_> {
 
     /// The word is picked with selects, as some drivers get a run-time index into a vector wrong.
     pub(super) fn indexed_word(&mut self, value: Value, inst: &Inst) -> Val {
-        let (buffer, offset, in_range) = self.indexed_offset(value, inst);
-        let row = self.m.shr(offset, 4);
+        let ((buffer, row, in_range), offset) = (self.indexed_row(value, inst), self.indexed_offset(inst));
         let row = self.load_constants(buffer, row, None);
         let word =
             self.m.call(("pick_word", row.ty.is_float().into()), row.ty.times(1), [row, offset], |m, [row, offset]| {

@@ -34,7 +34,7 @@ mod warp;
 use rspirv::spirv::{Capability, Op as Spv};
 
 use self::module::{Id, Module};
-use crate::ir::{Body, Inst, Op, Value};
+use crate::ir::{Body, Features, Inst, Op, Value};
 use crate::passes::{self, Demand, Demands};
 use crate::{
     Approximation, Bindings, CompiledStage, Error, ErrorKind, Profile, Quirks, Reflection, Result, ShaderState, Stage,
@@ -148,7 +148,7 @@ impl<'a> Emitter<'a, '_> {
         (self.body, self.varying) = (body, None);
         self.reflection.approximations.extend_from_slice(&body.approximations);
         // The exact forms are for scalars.
-        if self.state.exact_floats || body.is_plain {
+        if self.state.exact_floats || body.is_plain || !body.features.contains(Features::FLOATS) {
             self.demands.vectors.clear()
         } else {
             self.demands.vectors.find(body)
@@ -163,8 +163,7 @@ impl<'a> Emitter<'a, '_> {
             self.m.label(unreachable);
         }
 
-        let reads_outputs =
-            self.stage == Stage::TessControl && body.features.contains(crate::ir::Features::READS_OUTPUTS);
+        let reads_outputs = self.stage == Stage::TessControl && body.features.contains(Features::READS_OUTPUTS);
         let barriers = if reads_outputs { passes::patch_barriers(body) } else { Vec::new() };
         let file = self
             .state
@@ -175,7 +174,10 @@ impl<'a> Emitter<'a, '_> {
             if annotated {
                 self.annotate(value, file, &barriers);
             }
-            if !self.demands.of[value.index()].is_empty() && (ends_thread || inst.op != Op::Return) {
+            if !self.demands.of[value.index()].is_empty()
+                && inst.op != Op::Constant
+                && (ends_thread || inst.op != Op::Return)
+            {
                 self.current = Some(value);
                 self.instruction(value, inst);
             }
@@ -198,7 +200,7 @@ impl<'a> Emitter<'a, '_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn instruction(&mut self, value: Value, inst: &Inst) {
         use Op::*;
         let result = match inst.op {

@@ -68,7 +68,7 @@ impl Emitter<'_, '_> {
             }
             _ => {
                 let scalar = self.float(first);
-                self.m.splat(scalar)
+                self.m.shared(Spv::CompositeConstruct, ROW, scalar, &[scalar.id; 4])
             }
         }
     }

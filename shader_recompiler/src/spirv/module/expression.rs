@@ -160,13 +160,13 @@ impl Module {
         self.op_parts(Op::CompositeConstruct, first.ty.times(lanes.len() as u8), [], &ids[..lanes.len()])
     }
 
-    /// A scalar in four lanes. Those made lately in the same block are used again.
-    pub fn splat(&mut self, scalar: Val) -> Val {
-        let (slot, key) = (scalar.id as usize % self.splats.len(), [scalar.id, self.function.block]);
-        if self.splats[slot].0 != key {
-            self.splats[slot] = (key, self.vector(&[scalar; 4]).id);
+    /// An operation that `op` and `subject` alone decide. If it was made lately in the same block, it is used again.
+    pub fn shared(&mut self, op: Op, ty: Ty, subject: Val, operands: &[Id]) -> Val {
+        let (slot, key) = (subject.id as usize % self.recent.len(), [op as u32, subject.id, self.function.block]);
+        if self.recent[slot].0 != key {
+            self.recent[slot] = (key, self.op_parts(op, ty, [], operands).id);
         }
-        Val { id: self.splats[slot].1, ty: scalar.ty.times(4) }
+        Val { id: self.recent[slot].1, ty }
     }
 
     /// The two results of an addition with carry, a subtraction with borrow, or an extended multiplication.

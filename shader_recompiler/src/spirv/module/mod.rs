@@ -96,8 +96,8 @@ pub(crate) struct Module {
     helpers: Section,
     helper_ids: Vec<((&'static str, u32), Id)>,
     types: Types,
-    /// By scalar and block.
-    splats: [([Id; 2], Id); 16],
+    /// What [`Self::shared`] made: by operation, subject and block.
+    recent: [([u32; 3], Id); 16],
 }
 
 impl Module {
@@ -113,7 +113,7 @@ impl Module {
         self.interface.clear();
         self.helper_ids.clear();
         self.types.clear();
-        self.splats = Default::default();
+        self.recent = Default::default();
         (self.version, self.next_id) = (version, MAIN + 1);
         self.first_block = self.id();
         (self.function.block, self.function.loop_header) = (self.first_block, None);

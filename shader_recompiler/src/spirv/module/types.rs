@@ -51,22 +51,34 @@ impl Ty {
     }
 }
 
-#[derive(Default)]
 pub(super) struct Types {
     simple: [Id; 28],
-    /// The unsigned constants below 32, which most indices are.
-    small: [Id; 32],
+    /// The small unsigned constants, which most indices are.
+    small: [Id; 64],
     constants: FastMap<(u64, u32), Id>,
-    pointers: FastMap<u64, Id>,
+    /// A module has few.
+    pointers: Vec<((StorageClass, Id), Id)>,
     /// Where the other types lie among the globals.
     others: Vec<usize>,
 }
 
+impl Default for Types {
+    fn default() -> Self {
+        Self {
+            simple: [0; 28],
+            small: [0; 64],
+            constants: FastMap::default(),
+            pointers: Vec::new(),
+            others: Vec::new(),
+        }
+    }
+}
+
 impl Types {
     pub(super) fn clear(&mut self) {
-        (self.simple, self.small) = Default::default();
+        (self.simple, self.small) = ([0; 28], [0; 64]);
         hash::recycle(&mut self.constants);
-        hash::recycle(&mut self.pointers);
+        self.pointers.clear();
         self.others.clear();
     }
 }
@@ -128,11 +140,14 @@ impl Module {
     }
 
     pub fn pointer_type(&mut self, class: StorageClass, pointee: Id) -> Id {
-        *self.types.pointers.entry((class as u64) << 32 | u64::from(pointee)).or_insert_with(|| {
-            self.next_id += 1;
-            self.globals.add(Op::TypePointer, [self.next_id - 1, class as u32, pointee]);
-            self.next_id - 1
-        })
+        match self.types.pointers.iter().find(|(known, _)| *known == (class, pointee)) {
+            Some(&(_, id)) => id,
+            None => {
+                let id = self.new_type(Op::TypePointer, &[class as u32, pointee]);
+                self.types.pointers.push(((class, pointee), id));
+                id
+            }
+        }
     }
 
     /// An array without a layout.
@@ -178,25 +193,23 @@ impl Module {
 
     /// A constant with these bits in every lane.
     pub fn constant(&mut self, ty: Ty, bits: u64) -> Val {
-        let key = (bits, ty.index() as u32);
-        if let Some(&id) = self.types.constants.get(&key) {
-            return Val { id, ty };
-        }
+        let type_id = self.ty(ty);
         let lane = (ty.lanes > 1).then(|| self.constant(ty.times(1), bits).id);
-        let head = [self.ty(ty), self.id()];
-        match (lane, ty.scalar) {
-            (Some(lane), _) => self.globals.add_parts(Op::ConstantComposite, head, &[lane; 4][..ty.lanes.into()]),
-            (_, Scalar::Bool) => self.globals.add(if bits != 0 { Op::ConstantTrue } else { Op::ConstantFalse }, head),
-            (_, Scalar::U64 | Scalar::F64) => {
-                self.globals.add_parts(Op::Constant, head, &[bits as u32, (bits >> 32) as u32])
+        let small = self.types.small.get_mut(bits as usize).filter(|_| ty == Ty::U32);
+        let id = small.unwrap_or_else(|| self.types.constants.entry((bits, type_id)).or_insert(0));
+        if *id == 0 {
+            (*id, self.next_id) = (self.next_id, self.next_id + 1);
+            let (head, globals) = ([type_id, *id], &mut self.globals);
+            match (lane, ty.scalar) {
+                (Some(lane), _) => globals.add_parts(Op::ConstantComposite, head, &[lane; 4][..ty.lanes.into()]),
+                (_, Scalar::Bool) => globals.add(if bits != 0 { Op::ConstantTrue } else { Op::ConstantFalse }, head),
+                (_, Scalar::U64 | Scalar::F64) => {
+                    globals.add(Op::Constant, [type_id, *id, bits as u32, (bits >> 32) as u32])
+                }
+                _ => globals.add(Op::Constant, [type_id, *id, bits as u32]),
             }
-            _ => self.globals.add_parts(Op::Constant, head, &[bits as u32]),
         }
-        self.types.constants.insert(key, head[1]);
-        if let Some(small) = self.types.small.get_mut(bits as usize).filter(|_| ty == Ty::U32) {
-            *small = head[1];
-        }
-        Val { id: head[1], ty }
+        Val { id: *id, ty }
     }
 
     /// A vector of constants, or the constant itself if there is one.
