@@ -118,8 +118,7 @@ impl Emitter<'_, '_> {
             let mode = slots.start + further as u16;
             let read = Inst { op: Op::IndexedRow, mode, args: [inst.args[0], 0, inst.args[2]], ..*inst };
             let row = if mode < slots.end {
-                let (buffer, offset, in_range) = this.indexed_offset(value, &read);
-                let row = this.m.shr(offset, 4);
+                let (buffer, row, in_range) = this.indexed_row(value, &read);
                 let row = this.load_constants(buffer, row, None);
                 in_range.map_or(row, |in_range| this.m.select(in_range, row, 0))
             } else {
