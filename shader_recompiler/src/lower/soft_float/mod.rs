@@ -1,7 +1,7 @@
 //! IEEE 754 in 32-bit integers, for every width and direction of rounding.
 //!
 //! It stands in for a missing `float64` or `int64`, for the directed rounding that Vulkan has no way to ask of one
-//! instruction, and for denormals that the device may lose. Each operation is a helper function without branches, which
+//! instruction, and for denormals that the device may lose. Each operation is a helper function, which
 //! takes and gives bits: a word for a float, and a pair for a double.
 
 mod format;

@@ -127,7 +127,18 @@ impl Real {
     }
 
     /// The bits of the float that it rounds to.
+    ///
+    /// A select would do for NaN, but the branch ends the expression. LLVM otherwise takes a chain of operations for one
+    /// expression, and copies all of it for each use after a barrier.
     pub fn pack(&self, m: &mut Module, format: Format, rounding: Rounding) -> Wide {
+        let (is_number, nan) = (m.not(self.nan), m.constant(format.bits_type(), format.nan().into()));
+        let selection = m.begin_if(is_number);
+        let number = self.pack_number(m, format, rounding).join(m);
+        let [bits] = m.end_if_with(selection, [number], [nan]);
+        Wide::split(m, bits)
+    }
+
+    fn pack_number(&self, m: &mut Module, format: Format, rounding: Rounding) -> Wide {
         let (highest, top) = (self.significand.highest_bit(m), m.uint(self.significand.bits() - 1));
         let zeros = m.sub(top, highest);
         let normalised = self.significand.shifted_left(m, zeros).resized(m, format.words());
@@ -156,8 +167,7 @@ impl Real {
         let infinite = m.either(infinite, self.infinite);
         let size = Wide::select(m, infinite, &infinity, &size);
         let sign = either_word(m, self.negative, format.sign(), 0);
-        let (top, nan) = (m.or(size.top(), sign), m.uint(format.nan()));
-        size.with_top(m.select(self.nan, nan, top))
+        size.with_top(m.or(size.top(), sign))
     }
 
     /// Its size as a whole number of this many words. One that takes more than all but four of their bits is not
