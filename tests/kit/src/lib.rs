@@ -1,5 +1,6 @@
 //! What Heaviside's tests and fuzz targets share.
 
+pub mod glsl;
 pub mod large;
 pub mod module;
 pub mod pipeline;

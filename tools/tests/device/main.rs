@@ -4,5 +4,6 @@ mod calls;
 mod condition_codes;
 mod floats;
 mod harness;
+mod random_glsl;
 mod random_programs;
 mod text;
