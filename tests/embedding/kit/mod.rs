@@ -9,7 +9,6 @@ pub mod console;
 pub mod draws;
 pub mod faulty_driver;
 pub mod feedback;
-pub mod heap;
 #[path = "../../../examples/emulator/host.rs"]
 pub mod host;
 pub mod images;
@@ -56,6 +55,10 @@ pub fn shade_bits(level: u8) -> u32 {
 pub fn bytes_of(words: &[u32]) -> Vec<u8> {
     words.iter().flat_map(|word| word.to_le_bytes()).collect()
 }
+pub use heaviside_testkit::heap;
+
+#[global_allocator]
+static HEAP: heap::Counting = heap::Counting;
 
 /// What a rig is made with.
 #[derive(Clone)]

@@ -1,6 +1,10 @@
 //! Compute programs far larger than any game's, in the shapes that make a recompiler slow.
 
-use heaviside_recompiler::isa;
+use heaviside_recompiler::limits::{self, Limit};
+use heaviside_recompiler::{CompiledStage, Compiler, Launch, Profile, Result, ShaderState, Stage, isa};
+
+use crate::heap;
+use crate::pipeline::{GuestCode, Surroundings};
 
 /// The instructions of a large real shader.
 pub const REAL_INSTRUCTIONS: usize = 2000;
@@ -29,8 +33,8 @@ impl Shape {
     pub const ALL: [Self; 7] =
         [Self::Straight, Self::Nest, Self::Branches, Self::Loops, Self::Tangle, Self::Breaks, Self::Accesses];
 
-    /// The machine code of about this many instructions, for NVN's conventions.
-    pub fn code(self, instructions: usize) -> Vec<u8> {
+    /// A program of about this many instructions.
+    pub fn code(self, instructions: usize) -> GuestCode {
         let units = instructions / 6;
         let mut text =
             String::from("LDC.64 R20, c[0][0x310]; LDG.E.128 R0, [R20]; LDG.E.128 R4, [R20+16]; PBK end\ntop:\n");
@@ -53,17 +57,73 @@ impl Shape {
                 Self::Breaks => format!("{work}; {store}; {work}; {work}; {test}; @P0 BRK"),
                 Self::Accesses => format!(
                     "IADD R22.CC, R{a}, c[0][{}]; IADD.X R23, RZ, c[0][{}]; LDG.E R{b}, [R22]; \
-                     TEX.2D.LZ R{c}, R{b}, RZ, {}, 1; {work}; {store}",
+                     LOP.AND R9, R{b}, 8; LDC R9, c[2][R9+{}]; TEX.B.2D.LZ R{c}, R{b}, R9, 1",
                     0x310 + n % 16 * 16,
                     0x314 + n % 16 * 16,
-                    8 + n % 32 * 2
+                    0x20 + n % 32 * 16
                 ),
             };
             text.push('\n');
         }
         text.extend(closing.into_iter().rev());
         text += if matches!(self, Self::Breaks) { "BRA top\n" } else { "BRK\n" };
-        text += "end: STG.E.128 [R20], R0; STG.E.128 [R20+16], R4; EXIT";
-        isa::assemble(&text).expect("the text is well formed").code
+        text += "end: LOP.AND R9, R0, 24; LDC R9, c[2][R9+0x20]; TEX.B.2D.LZ R0, R2, R9, 1\n";
+        text += "STG.E.128 [R20], R0; STG.E.128 [R20+16], R4; EXIT";
+        compute(&text, Vec::new())
     }
+}
+
+fn compute(text: &str, literals: Vec<u8>) -> GuestCode {
+    GuestCode { stage: Stage::Compute, code: isa::assemble(text).expect("the text is well formed").code, literals }
+}
+
+fn each(count: u32, line: impl Fn(u32) -> String) -> String {
+    (0..count).map(|number| line(number) + "\n").collect()
+}
+
+/// Reaches `body` under 2 to the power of `levels` control stacks, each of which needs a copy of it.
+fn copied(levels: u32, body: &str) -> String {
+    let forks = each(levels, |n| format!("ISETP.LT.AND P0, PT, R0, {n}, PT; @P0 BRA F{n}; SSY F{n}; F{n}:"));
+    format!("LDC.64 R20, c[0][0x310]; LDG.E.128 R0, [R20]\n{forks}{body}; STG.E [R20], R0; EXIT")
+}
+
+/// Small programs that each go far past a limit, with that limit.
+pub fn past_limits() -> Vec<(Limit, GuestCode)> {
+    let pushes = |count| each(count, |n| format!("SSY S{n}; S{n}:"));
+    let table =
+        |last| format!("IMNMX.U32 R4, R0, {last}, PT; SHL R4, R4, 2; LDC R4, c[1][R4]; BRX R4, next; next: NOP");
+    let calls = |levels| each(levels, |n| format!("C{n}: CAL C{0}; CAL C{0}; RET", n + 1)) + &format!("C{levels}: RET");
+    let loops = each(2000, |n| format!("L{n}: NOP")) + &each(2000, |n| format!("@P0 BRA L{}", 1999 - n));
+    let every_register = each(250, |n| format!("IADD R{n}, R{n}, c[3][0]"));
+    let ways_out = each(60_000, |_| "ISETP.LT.AND P0, PT, R0, R1, PT; IADD R0, R0, R2; @P0 BRK".into());
+    let programs = [
+        (limits::CODE_BYTES, "JMP 0x1000000".into()),
+        (limits::INSTRUCTIONS, copied(14, &"NOP;".repeat(1000))),
+        (limits::BLOCKS, copied(30, "")),
+        (limits::BLOCKS, pushes(980) + &copied(30, "")),
+        (limits::STACK_DEPTH, pushes(2000) + "EXIT"),
+        (limits::CALL_DEPTH, calls(100)),
+        (limits::LOOP_DEPTH, loops + "EXIT"),
+        (limits::JUMP_TABLE, copied(0, &table(10_000))),
+        (limits::JUMP_TABLES, copied(8, &table(4000))),
+        (limits::VALUES, copied(9, &"PRMT R0, R1, R0, R2;".repeat(1000))),
+        (limits::VALUES, format!("PBK end; top: @P1 BRK; {every_register}{ways_out}BRA top; end: EXIT")),
+        (limits::RESOURCES, each(2000, |n| format!("TEX.2D.LZ R0, R0, RZ, {n}, 1")) + "EXIT"),
+    ];
+    programs.into_iter().map(|(limit, text)| (limit, compute(&text, vec![0; 1 << 16]))).collect()
+}
+
+/// Translates for `nvidia` on a stack of 256 KiB. It also gives the peak of the heap, if [`heap::Counting`] counts it.
+pub fn translate_on_small_stack(guest: &GuestCode) -> (Result<Vec<CompiledStage>>, i64) {
+    let surroundings = Surroundings {
+        profile: Profile::builtin("nvidia").expect("the name is built in"),
+        state: ShaderState { launch: Launch { local_size: [64, 1, 1], ..Launch::default() }, ..ShaderState::default() },
+        textures: Vec::new(),
+        is_nvn: true,
+    };
+    let translate = || heap::with_peak(|| surroundings.translate(&mut Compiler::new(), std::slice::from_ref(guest)));
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(256 << 10).spawn_scoped(scope, translate);
+        thread.expect("a thread can be started").join().expect("translating does not panic")
+    })
 }

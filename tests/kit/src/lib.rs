@@ -1,6 +1,7 @@
 //! What Heaviside's tests and fuzz targets share.
 
 pub mod glsl;
+pub mod heap;
 pub mod large;
 pub mod module;
 pub mod pipeline;

@@ -84,27 +84,33 @@ fn any_integer_instruction_is_the_same_folded_and_on_every_profile() {
     for_each_seed(30, |seed| compare(seed, Mix::Integers));
 }
 
-fn validate(surroundings: &Surroundings, programs: &[Program], validator: &Validator) -> Result<()> {
+/// Gives the number of modules, which is 0 where the pipeline is rightly refused.
+fn validate(surroundings: &Surroundings, programs: &[Program], validator: &Validator) -> Result<usize> {
     let guest: Vec<GuestCode> = programs.iter().map(GuestCode::from).collect();
     let translated = std::panic::catch_unwind(|| surroundings.translate(&mut Compiler::new(), &guest));
     match translated.ok().context("it panicked")? {
-        Ok(stages) => stages.iter().try_for_each(|stage| {
-            validator.check(&stage.spirv)?;
-            Module::parse(&stage.spirv).and_then(|module| module.check(&surroundings.profile)).map_err(Error::msg)
-        }),
+        Ok(stages) => stages
+            .iter()
+            .try_for_each(|stage| {
+                validator.check(&stage.spirv)?;
+                Module::parse(&stage.spirv).and_then(|module| module.check(&surroundings.profile)).map_err(Error::msg)
+            })
+            .map(|()| stages.len()),
         // The state is random too, and need not suit the device or the programs.
-        Err(error) if matches!(error.kind, ErrorKind::MissingTrait(_)) || error.address.is_none() => Ok(()),
+        Err(error) if matches!(error.kind, ErrorKind::MissingTrait(_)) || error.address.is_none() => Ok(0),
         Err(error) => Err(error.into()),
     }
 }
 
 #[test]
 fn any_pipeline_is_valid_under_any_profile() {
+    let (mut pipelines, mut modules) = (0, 0);
     for_each_seed(100, |seed| {
         let random = &mut Random::new(seed);
         let (surroundings, mut programs) = (Surroundings::random(random), random_programs(random, 24));
         let validator = Validator::new(&surroundings.profile.traits).unwrap();
-        if validate(&surroundings, &programs, &validator).is_ok() {
+        if let Ok(valid) = validate(&surroundings, &programs, &validator) {
+            (pipelines, modules) = (pipelines + 1, modules + valid);
             return Ok(());
         }
         for index in 0..programs.len() {
@@ -115,6 +121,8 @@ fn any_pipeline_is_valid_under_any_profile() {
             });
         }
         let listing: String = programs.iter().map(Program::to_string).collect();
-        validate(&surroundings, &programs, &validator).map_err(|error| format!("{error:#}\n{listing}"))
+        validate(&surroundings, &programs, &validator).map(drop).map_err(|error| format!("{error:#}\n{listing}"))
     });
+    eprintln!("\n{modules} valid modules of {pipelines} pipelines");
+    assert!(modules >= pipelines / 2, "too many pipelines are refused");
 }

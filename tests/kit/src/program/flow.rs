@@ -38,6 +38,9 @@ pub fn generate(random: &mut Random, program: Program, mix: Mix, statements: u32
     let (stage, fuel) = (generator.program.stage, generator.random.within(4..24));
     let (start, finish) = ends(stage);
     generator.fixed(format!("{start}; MOV R20, {fuel}"), Action::each(move |thread| thread.fuel = fuel as i32));
+    if mix != Mix::Warps && generator.random.one_in(8) {
+        generator.add(Guard::default(), too_many_calls(), Action::each(|_| {}));
+    }
     (0..3).for_each(|_| generator.comparison());
     generator.region(statements);
     generator.label(FINISH);
@@ -49,6 +52,16 @@ pub fn generate(random: &mut Random, program: Program, mix: Mix, statements: u32
         generator.pop(Kind::Return);
     }
     generator.program
+}
+
+/// Calls that never run, but that are too many to inline, so that all functions are shared instead.
+fn too_many_calls() -> String {
+    let calls: String =
+        (0..5).map(|level| format!("C{level}: {}RET; ", format!("CAL C{}; ", level + 1).repeat(4))).collect();
+    format!(
+        "ISETP.NE.AND P4, PT, R19, -1, PT; @P4 BRA past; CAL C0; BRA past; {calls}C5: {}RET; past: NOP",
+        "NOP; ".repeat(48)
+    )
 }
 
 /// The code that fills the registers, and that which makes results of them.

@@ -6,18 +6,18 @@ use std::cell::Cell;
 thread_local! {
     static ALLOCATIONS: Cell<u64> = const { Cell::new(0) };
     static BYTES: Cell<i64> = const { Cell::new(0) };
+    static PEAK: Cell<i64> = const { Cell::new(0) };
 }
 
-struct Counting;
-
-#[global_allocator]
-static HEAP: Counting = Counting;
+/// The `#[global_allocator]` that this module's functions need.
+pub struct Counting;
 
 // SAFETY: the system's allocator does the work.
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         ALLOCATIONS.set(ALLOCATIONS.get() + 1);
         BYTES.set(BYTES.get() + layout.size() as i64);
+        PEAK.set(PEAK.get().max(BYTES.get()));
         // SAFETY: the caller's promises are passed on.
         unsafe { System.alloc(layout) }
     }
@@ -37,4 +37,11 @@ pub fn allocations() -> u64 {
 /// The bytes that this thread has allocated, less those that it has freed.
 pub fn bytes_held() -> i64 {
     BYTES.get()
+}
+
+/// The result of `task`, and the most bytes that it held at once on this thread.
+pub fn with_peak<T>(task: impl FnOnce() -> T) -> (T, i64) {
+    let before = bytes_held();
+    PEAK.set(before);
+    (task(), PEAK.get() - before)
 }
