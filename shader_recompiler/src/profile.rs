@@ -271,6 +271,14 @@ pub struct Quirks {
     pub wrong_logarithm_limits: bool,
     /// An unsigned integer with its top bit set is rounded twice on its way to a float.
     pub wrong_unsigned_to_float: bool,
+    /// The size of an image that differs by lane is that of the first lane's.
+    pub wrong_nonuniform_size: bool,
+    /// A memory barrier is taken for a barrier that all threads must reach.
+    pub fence_waits: bool,
+    /// `OpImageQueryLod` can give a level past the last.
+    pub unclamped_level_query: bool,
+    /// A value that is used after its loop is that of the last lane to leave.
+    pub stale_loop_values: bool,
     /// 16-bit float arithmetic is wrong, or crashes the compiler.
     pub wrong_float16: bool,
     /// The execution modes for 16-bit floats misbehave.

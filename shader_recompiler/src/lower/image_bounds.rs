@@ -15,6 +15,10 @@ impl Emitter<'_, '_> {
         if if is_buffer { self.traits.robust_buffer_access2 } else { self.traits.robust_image_access2 } {
             return None;
         }
+        if bound.nonuniform && self.quirks.wrong_nonuniform_size {
+            self.approximate("under `wrong_nonuniform_size`, a texel out of range is left to the device");
+            return None;
+        }
         let (zero, mut level, mut exists) = (self.m.uint(0), None, None);
         if let Some(index) = index.filter(|index| **index != zero)
             && let Some(count) = self.image_depth(bound, image)

@@ -11,6 +11,7 @@ pub(crate) mod float16;
 mod fused;
 mod image_bounds;
 mod lockstep;
+mod loop_exits;
 mod passthrough;
 mod point_size;
 mod position_block;
@@ -22,4 +23,5 @@ pub(crate) mod special_values;
 pub(crate) mod wide_atomics;
 
 pub(crate) use lockstep::{WARP, needs_lockstep};
+pub(crate) use loop_exits::LoopExits;
 pub(crate) use passthrough::{routed_stage, with_copies};

@@ -125,6 +125,8 @@ impl Emitter<'_, '_> {
             this.m.swap_prologue();
             lock
         });
+        let semantics =
+            if self.quirks.fence_waits { self.m.uint(MemorySemantics::RELAXED.bits()).id } else { semantics };
         let repeat = self.m.begin_repeat([]);
         let found = self.m.op(Spv::AtomicExchange, Ty::U32, [lock, scope, semantics, taken.id]);
         let is_ours = self.m.eq(found, free);

@@ -473,7 +473,8 @@ impl Emitter<'_, '_> {
             again = self.m.both(again, is_real);
         }
         self.m.end_repeat(repeat, again, [found]);
-        found
+        // The two are equal by now, but only a phi is safe from `stale_loop_values`.
+        old
     }
 
     pub fn barrier(&mut self) {
@@ -487,6 +488,9 @@ impl Emitter<'_, '_> {
     }
 
     pub(super) fn fence(&mut self, inst: &Inst) {
+        if self.quirks.fence_waits {
+            return self.approximate("under `fence_waits`, other workgroups may see a thread's writes in any order");
+        }
         let scope = if inst.mode == 0 && self.stage == Stage::Compute { Scope::Workgroup } else { Scope::Device };
         let operands = [scope as u32, self.ordered_memory().bits()].map(|word| self.m.uint(word).id);
         self.m.statement(Spv::MemoryBarrier, &operands);

@@ -35,6 +35,7 @@ use rspirv::spirv::{Capability, Op as Spv};
 
 use self::module::{Id, Module};
 use crate::ir::{Body, Features, Inst, Op, Value};
+use crate::lower::LoopExits;
 use crate::passes::{self, Demand, Demands};
 use crate::{
     Approximation, Bindings, CompiledStage, Error, ErrorKind, Profile, Quirks, Reflection, Result, ShaderState, Stage,
@@ -147,8 +148,9 @@ impl<'a> Emitter<'a, '_> {
     fn emit_body(&mut self, body: &'a Body, ends_thread: bool) {
         (self.body, self.varying) = (body, None);
         self.reflection.approximations.extend_from_slice(&body.approximations);
-        // The exact forms are for scalars.
-        if self.state.exact_floats || body.is_plain || !body.features.contains(Features::FLOATS) {
+        // The exact forms are for scalars, and so is carrying values out of loops.
+        let wants_scalars = self.state.exact_floats || self.quirks.stale_loop_values;
+        if wants_scalars || body.is_plain || !body.features.contains(Features::FLOATS) {
             self.demands.vectors.clear()
         } else {
             self.demands.vectors.find(body)
@@ -169,9 +171,11 @@ impl<'a> Emitter<'a, '_> {
             .state
             .debug_names
             .then(|| self.m.string(if ends_thread { self.stage.name() } else { Stage::VertexA.name() }));
-        let annotated = file.is_some() || !barriers.is_empty() || body.interlocked.is_some();
+        let mut exits = self.quirks.stale_loop_values.then(|| LoopExits::find(body, &self.demands.of)).flatten();
+        let annotated = exits.is_some() || file.is_some() || !barriers.is_empty() || body.interlocked.is_some();
         for (value, inst) in (0..).map(Value).zip(&body.insts) {
             if annotated {
+                exits.iter_mut().for_each(|exits| self.carry_out_of_loops(exits, inst.op));
                 self.annotate(value, file, &barriers);
             }
             if !self.demands.of[value.index()].is_empty()

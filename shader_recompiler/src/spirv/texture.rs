@@ -1,6 +1,6 @@
 //! Samples, gathers, fetches and queries.
 
-use rspirv::spirv::{Capability, ImageOperands, Op as Spv};
+use rspirv::spirv::{Capability, GlslStd450Op as Glsl, ImageOperands, Op as Spv};
 
 use super::Emitter;
 use super::module::{Id, Scalar, Ty, Val};
@@ -135,12 +135,25 @@ impl Emitter<'_, '_> {
     /// The size of an image, with its layers last.
     pub fn image_size(&mut self, bound: &Bound, image: Id, level: Option<Val>) -> Val {
         self.m.capability(Capability::ImageQuery);
+        if bound.nonuniform && self.quirks.wrong_nonuniform_size {
+            self.approximate("under `wrong_nonuniform_size`, all lanes get the size of one lane's texture");
+        }
         let ty = Ty::U32.times(size_lanes(bound.view.shape));
         if !self.has_levels(bound) {
             return self.m.op(Spv::ImageQuerySize, ty, [image]);
         }
-        let level = level.unwrap_or_else(|| self.m.uint(0));
-        self.m.op(Spv::ImageQuerySizeLod, ty, [image, level.id])
+        let first = self.m.uint(0);
+        let size = self.m.op(Spv::ImageQuerySizeLod, ty, [image, first.id]);
+        // Some drivers take one lane's level for all, so the size is halved here.
+        let Some(level) = level else { return size };
+        let mut shifts = [level; 3];
+        if bound.view.shape.is_array() {
+            shifts[usize::from(ty.lanes) - 1] = first;
+        }
+        let shifts = self.m.vector(&shifts[..ty.lanes.into()]);
+        let halved = self.m.shr(size, shifts);
+        let least = self.m.glsl2(Glsl::UMin, size, 1);
+        self.m.glsl(Glsl::UMax, [halved, least])
     }
 
     fn has_levels(&self, bound: &Bound) -> bool {
@@ -243,7 +256,7 @@ impl Emitter<'_, '_> {
                 let mut level = self.float(if let Level::Explicit(level) = level { level } else { Value::ZERO });
                 if let Some(least) = op.least_level {
                     let least = self.float(least);
-                    level = self.m.glsl(rspirv::spirv::GlslStd450Op::NMax, [level, least]);
+                    level = self.m.glsl(Glsl::NMax, [level, least]);
                 }
                 operands.add(ImageOperands::LOD, &[level]);
                 false
@@ -414,6 +427,15 @@ impl Emitter<'_, '_> {
         Some(self.m.op(query, Ty::U32, [image]))
     }
 
+    fn clamp_queried_level(&mut self, bound: &Bound, levels: Val) -> Val {
+        let ([clamped, unclamped], image) = (self.m.lanes(levels), self.image(bound));
+        let count = self.m.op(Spv::ImageQueryLevels, Ty::U32, [image]);
+        let last = self.m.sub(count, 1);
+        let last = self.m.convert(Spv::ConvertUToF, Scalar::F32, last);
+        let clamped = self.m.glsl(Glsl::FMin, [clamped, last]);
+        self.m.vector(&[clamped, unclamped])
+    }
+
     fn query(&mut self, op: &TextureOp, bound: &Bound) -> Val {
         if op.access == Access::Level {
             if self.stage != Stage::Fragment {
@@ -425,7 +447,8 @@ impl Emitter<'_, '_> {
                 None => self.floats(&op.coordinates[..bound.view.shape.coordinates()]),
             };
             let image = self.sampled_image(bound);
-            return self.m.op(Spv::ImageQueryLod, Ty::F32.times(2), [image, place.id]);
+            let levels = self.m.op(Spv::ImageQueryLod, Ty::F32.times(2), [image, place.id]);
+            return if self.quirks.unclamped_level_query { self.clamp_queried_level(bound, levels) } else { levels };
         }
         let (image, zero, one) = (self.image(bound), self.m.uint(0), self.m.uint(1));
         let depth = self.image_depth(bound, image).unwrap_or(one);

@@ -22,8 +22,9 @@ impl Emitter<'_, '_> {
             let texture = TextureUse { handle: handle.element(index as u16), ..array };
             (texture, this.input.facts(&texture).filter(|facts| facts.shape.is_some()).unwrap_or(shared))
         };
+        let must_switch = self.quirks.wrong_nonuniform_size && self.varies(element.offset);
         if !element.bounded || handle.count < element.before + array.handle.count {
-            if self.can_use_pools(op) {
+            if !must_switch && self.can_use_pools(op) {
                 let handle = self.handle_value(&array.handle, Some(element));
                 return self.in_pool(op, handle, shared, access);
             }
@@ -53,7 +54,7 @@ impl Emitter<'_, '_> {
             return access(self, bound);
         }
         let nonuniform = self.varies(element.offset);
-        if !self.allow_indexing(self.textures[bound.binding].kind, nonuniform) {
+        if must_switch || !self.allow_indexing(self.textures[bound.binding].kind, nonuniform) {
             return self.switch_over(index, count, &mut |this, index| {
                 let element = Some(this.m.uint(index));
                 access(this, Bound { element, ..bound })

@@ -51,6 +51,36 @@ impl Emitter<'_, '_> {
         self.values.rows.push(row);
     }
 
+    /// Makes live values anew, each from what `replace` gives for the ids that hold it.
+    pub fn replace_parts(&mut self, values: &[Value], mut replace: impl FnMut(&mut Self, Val) -> Val) {
+        for &value in values {
+            let (index, demand) = (value.index(), self.demand(value));
+            if demand.is_empty() {
+                continue;
+            }
+            let part = match self.body.inst(value).ty {
+                Type::Row => {
+                    let row = match self.values.rows[self.values.ids[index][0] as usize] {
+                        Row::Vector(vector) => Row::Vector(replace(self, vector)),
+                        Row::Scalars(words) => Row::Scalars(std::array::from_fn(|word| {
+                            if demand.words() >> word & 1 != 0 { replace(self, words[word]) } else { words[word] }
+                        })),
+                    };
+                    self.define_row(value, row);
+                    continue;
+                }
+                Type::Bool => self.truth(value),
+                Type::Pair | Type::Double => self.words(value),
+                _ => self.int(value),
+            };
+            let replaced = replace(self, part);
+            if replaced != part {
+                self.values.ids[index] = [0; 2];
+                self.define(value, replaced);
+            }
+        }
+    }
+
     /// The residency code of a sparse read.
     pub(super) fn residency(&mut self, row: Value) -> &mut Id {
         &mut self.values.ids[row.index()][1]

@@ -26,7 +26,7 @@ macro_rules! quirks {
 quirks! {
     quirks: [
         splits_multiply_add, wrong_float_clamp, wrong_double_round_even, wrong_float16, wrong_float16_controls,
-        wrong_logarithm_limits, wrong_unsigned_to_float,
+        wrong_logarithm_limits, wrong_unsigned_to_float, wrong_nonuniform_size, fence_waits, unclamped_level_query, stale_loop_values,
         unchecked_uniform_reads, wrong_shifted_add, wrong_early_demote, gather_rounds_down, unstable_front_facing,
         wrong_subgroup_shuffle, no_aliased_descriptors, no_bare_position_input, wrong_divergent_barrier
     ],
@@ -117,6 +117,9 @@ const SAMSUNG: &[Id] = &[Id::SAMSUNG_PROPRIETARY];
 const LAVAPIPE: &[Id] = &[Id::MESA_LLVMPIPE];
 const SWIFTSHADER: &[Id] = &[Id::GOOGLE_SWIFTSHADER];
 
+/// The lavapipe of Mesa 22.3 calls itself 0.0.1.
+const MESA_22: Range<Version> = [0; 3]..[1, 0, 0];
+
 fn before_turing(device: &Properties) -> bool {
     device.generation == NvidiaGeneration::BeforeTuring
 }
@@ -127,13 +130,18 @@ static REPORTS: &[QuirkReport] = &[
     report("splits_multiply_add", SWIFTSHADER, "the `fused` cases"),
     report("wrong_logarithm_limits", SWIFTSHADER, "the cases of MUFU.LG2"),
     report("wrong_unsigned_to_float", SWIFTSHADER, "the cases of I2F"),
+    report("wrong_nonuniform_size", SWIFTSHADER, "the cases tagged `nonuniform`"),
+    report("wrong_subgroup_shuffle", LAVAPIPE, "the cases tagged `nonuniform`").versions(MESA_22),
+    report("fence_waits", LAVAPIPE, "the cases of 64-bit ATOMS").versions(MESA_22),
+    report("unclamped_level_query", SWIFTSHADER, "the cases that query a level"),
+    report("stale_loop_values", SWIFTSHADER, "the cases with uneven loops"),
+    report("stale_loop_values", LAVAPIPE, "the cases with uneven loops").versions(MESA_22),
     // Mesa 22.3 offers `SignedZeroInfNanPreserve`, and still takes `x * 0` for 0.
-    report("broken_float_controls", LAVAPIPE, "the cases that multiply by an immediate 0").versions([0; 3]..[1, 0, 0]),
+    report("broken_float_controls", LAVAPIPE, "the cases that multiply by an immediate 0").versions(MESA_22),
     // Only without AVX-512, but the workaround is exact and the processor isn't the driver's to report.
     report("wrong_double_round_even", LAVAPIPE, "the cases that round a double"),
     report("broken_sparse_residency", LAVAPIPE, "the test `sparse fetches and gathers`"),
-    // Arrays of textures come out wrong in Mesa 22.3, whose lavapipe calls itself 0.0.1.
-    report("broken_push_descriptors", LAVAPIPE, "the cases with arrays of textures").versions([0; 3]..[1, 0, 0]),
+    report("broken_push_descriptors", LAVAPIPE, "the cases with arrays of textures").versions(MESA_22),
 
     report("wrong_float16_controls", NVIDIA, "yuzu"),
     report("wrong_float16", NVIDIA, "yuzu, Eden").only(|device| device.generation == NvidiaGeneration::AmpereOrLater),
