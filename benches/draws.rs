@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use heaviside::ash::vk;
 use heaviside::recompiler::{Stage, TextureFacts};
-use heaviside::{ConstantBuffer, GuestProgram, VertexAttribute};
+use heaviside::{ConstantBuffer, Draw, GuestProgram, VertexAttribute};
 
 use kit::console::{FULL_SCREEN, View};
 use kit::{Rig, Setup, heap, painting};
@@ -30,8 +30,9 @@ fn arithmetic(seed: usize) -> String {
 }
 
 /// A rig with programs for both stages, two textures, four constant buffers of data and four vertex attributes.
-fn scene(libraries: bool) -> (Rig, [Vec<GuestProgram>; 2]) {
-    let mut rig = Rig::new(Setup { validate: false, ..Setup::with(|options| options.libraries = libraries) });
+fn scene(mut setup: Setup, libraries: bool) -> (Rig, [Vec<GuestProgram>; 2]) {
+    (setup.validate, setup.options.libraries) = (false, libraries);
+    let mut rig = Rig::new(setup);
     let vertex =
         |seed| format!("{FULL_SCREEN} ALD R0, a[0x80]; ALD R1, a[0x90]\n{} AST a[0x80], R0; EXIT", arithmetic(seed));
     let samples = "IPA.CONSTANT R4, a[0x80]; MOV R5, R4; TEX.2D R0, R4, RZ, 0x8, 0x1; TEX.2D R1, R4, RZ, 0xa, 0x1";
@@ -81,7 +82,7 @@ fn bind(rig: &mut Rig, programs: &[Vec<GuestProgram>; 2], vertex: usize, fragmen
 
 /// The time from binding a new pair of programs, each of which has been drawn with, to having the packet.
 fn time_new_pipeline(libraries: bool) -> Duration {
-    let (mut rig, programs) = scene(libraries);
+    let (mut rig, programs) = scene(Setup::default(), libraries);
     let mut time_pair = |vertex, fragment| {
         let start = Instant::now();
         bind(&mut rig, &programs, vertex, fragment);
@@ -93,7 +94,7 @@ fn time_new_pipeline(libraries: bool) -> Duration {
 }
 
 fn main() {
-    let (mut rig, programs) = scene(true);
+    let (mut rig, programs) = scene(Setup::default(), true);
     println!("{}", rig.host.device().properties().name);
     let contents = [[1; 256], [2; 256]];
     rig.console.memory.insert(0x9000_0000, vec![3; 0x2_0000]);
@@ -112,6 +113,11 @@ fn main() {
     time_draws("the blend state switches", &mut rig, |rig, _| {
         rig.context.fixed_state_mut().blend.targets[0].enable ^= true;
     });
+
+    let (mut narrow, _) = scene(Setup::narrowed("moltenvk"), true);
+    narrow.bind(".stage geometry; .max_output_vertices 3; ALD R0, a[0x80]; AST a[0x80], R0; OUT.EMIT R1, RZ, 0; EXIT");
+    narrow.console.draw = Some(Draw::new(30));
+    time_draws("a geometry program needs a prepass", &mut narrow, |_, _| {});
 
     if rig.manager.uses_libraries() {
         let (linked, whole) = (time_new_pipeline(true), time_new_pipeline(false));

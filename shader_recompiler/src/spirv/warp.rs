@@ -10,7 +10,9 @@ use crate::{Stage, lower};
 impl Emitter<'_, '_> {
     /// Whether this stage has subgroups, with an operation that the device `offers`.
     fn has_subgroup(&self, offers: bool) -> bool {
-        offers && self.traits.subgroup.stages.contains(self.runs_as().into())
+        // A pass has no lockstep to stand in for ballots, and without them must not number its lanes either.
+        let subgroup = &self.traits.subgroup;
+        offers && subgroup.stages.contains(self.runs_as().into()) && (subgroup.ballot || !self.is_pass())
     }
 
     /// Prepares for an operation on the warp, and gives its scope. Without one, a thread is a warp of its own.

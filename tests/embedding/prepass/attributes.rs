@@ -103,6 +103,18 @@ fn all_32_buffers_fit_a_device_with_four_storage_descriptors() {
 }
 
 #[test]
+fn a_ballot_has_the_bit_of_the_lane_that_asks() {
+    for profile in ["moltenvk", "minimal"] {
+        let mut rig = discarding(Setup::narrowed(profile), Topology::POINT_LIST);
+        rig.bind(
+            ".stage vertex; S2R R1, SR_LANEID; VOTE.ANY R0, PT, PT; SHR.U32 R0, R0, R1; LOP.AND R0, R0, 1
+            AST a[0x80], R0; EXIT",
+        );
+        assert_eq!(rig.capture(70, &[recording(0, &[0x80])]).0, [[1; 70]]);
+    }
+}
+
+#[test]
 fn draw_parameters_come_from_the_draw() {
     let mut rig = discarding(Setup::narrowed("minimal"), Topology::POINT_LIST);
     rig.context.shader_state_mut().host_draw_parameters = true;

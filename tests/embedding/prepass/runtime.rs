@@ -110,6 +110,15 @@ fn scratch_memory_is_bounded_until_ticks_retire() {
 }
 
 #[test]
+fn a_geometry_program_whose_copies_would_not_fit_a_module_is_refused() {
+    let mut rig = Rig::new(Setup::narrowed("minimal"));
+    bind_all(&mut rig);
+    let stores: String = (0x80..0x280).step_by(16).map(|address| format!("AST.128 a[{address:#x}], R0\n")).collect();
+    rig.bind(&format!(".stage geometry; {stores} {} EXIT", "OUT.EMIT R4, RZ, 0\n".repeat(30_000)));
+    assert!(rig.prepare_draw(Draw::new(3)).unwrap_err().to_string().contains("SPIR-V ids"));
+}
+
+#[test]
 fn a_geometry_program_behind_tessellation_names_the_trait() {
     let mut rig = Rig::new(Setup::narrowed("moltenvk"));
     bind_all(&mut rig);

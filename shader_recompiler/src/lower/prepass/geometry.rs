@@ -6,10 +6,10 @@ use super::Pass;
 use super::guest::Work;
 use super::layout::{self, Header};
 use super::words::{Primitives, Words, field};
-use crate::InputTopology;
 use crate::ir::{Inst, Op, Value};
 use crate::spirv::Emitter;
 use crate::spirv::module::{Id, Module, Ty, Val};
+use crate::{InputTopology, limits};
 
 /// One thread of a geometry pass.
 #[derive(Clone, Copy)]
@@ -84,7 +84,10 @@ impl Emitter<'_, '_> {
     #[cold]
     pub fn emit_geometry_of_pass(&mut self, inst: &Inst) {
         let Some((scratch, Work::Geometry(invocation))) = self.work() else { return };
-        if inst.mode != 0 && invocation.pass.corners > 1 {
+        // Each vertex copies every output, so a few guest instructions can make very many.
+        if let Err(kind) = limits::IDS.check(self.m.ids_used()) {
+            self.fail(kind);
+        } else if inst.mode != 0 && invocation.pass.corners > 1 {
             self.approximate("lines and triangles in a stream other than 0 are dropped");
         } else if inst.op == Op::EmitVertex {
             self.emit_vertex(scratch, invocation, inst.mode.into());
