@@ -93,7 +93,7 @@ impl Compare {
 
 impl FloatMode {
     pub fn rounded(self, rounding: u32) -> Self {
-        self - Self::ROUNDING | Self::from_bits_retain((rounding as u16 & 3) << 4)
+        (self - Self::ROUNDING) | Self::from_bits_retain((rounding as u16 & 3) << 4)
     }
 
     pub fn rounding(self) -> Rounding {
