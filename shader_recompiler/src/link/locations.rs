@@ -42,6 +42,13 @@ pub(crate) fn location(outputs: &AttributeSet, row: u32) -> u32 {
     set_bits(!((rows & GENERIC_ROWS) >> FIRST)).nth(earlier as usize).unwrap_or(0)
 }
 
+/// The location of a copy of a row, if one is free. Copies come after two rows of clip distances and the point size.
+pub(crate) fn copy_location(outputs: &AttributeSet, index: u32) -> Option<u32> {
+    let rows = outputs.rows();
+    let mut free = set_bits((!rows & GENERIC_ROWS) >> (attribute::GENERIC / 16));
+    free.nth((legacy_rows(outputs, rows).count_ones() + 3 + index) as usize)
+}
+
 /// The clip distances in a set, one bit each.
 pub(crate) fn clip_distances(set: &AttributeSet) -> u8 {
     set.row(attribute::CLIP_DISTANCE / 16) | set.row(attribute::CLIP_DISTANCE / 16 + 1) << 4

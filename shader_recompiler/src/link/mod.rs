@@ -3,11 +3,14 @@
 mod locations;
 mod pipeline;
 
-pub(crate) use locations::{CLIP_ROWS, POINT_SIZE_ROW, clip_distances, has_location, location, patch_location};
+pub(crate) use locations::{
+    CLIP_ROWS, POINT_SIZE_ROW, clip_distances, copy_location, has_location, location, patch_location,
+};
 pub use pipeline::{LinkedStage, StageSource};
 
 use crate::attribute::{self, AttributeSet, set_bits};
 use crate::ir::{Features, SystemValue};
+use crate::lower::mixed_interpolation;
 use crate::prepass::Role;
 use crate::{AttributeType, InputTopology, OutputTopology, Program, ShaderState, Stage, TessDomain, TessOutput};
 
@@ -28,6 +31,8 @@ pub struct StageState {
     pub(crate) draws_points: bool,
     /// Whether a fragment program comes next, and if so whether it reads the clip distances.
     pub(crate) fragment_reads_clip: Option<bool>,
+    /// The rows that reach the fragment program in one copy, and in a second: see [`mixed_interpolation`].
+    pub(crate) mixed_rows: [u64; 2],
     /// What it is to the pipeline's prepass.
     pub(crate) role: Option<Role>,
 }
@@ -51,6 +56,13 @@ impl StageState {
                 _ => state.topology == InputTopology::Points,
             };
 
+        let mixed_rows = match programs {
+            [.., _, fragment] if fragment.stage() == Stage::Fragment && index + 2 >= programs.len() => {
+                let passed = outputs_of(programs, programs.len() - 2, state) & fragment.interface.inputs;
+                mixed_interpolation::rows_to_copy(fragment.header(), passed.rows())
+            }
+            _ => [0; 2],
+        };
         let (mut written, mut patch_written, mut clipped_by) = Default::default();
         if let Some(previous) = previous {
             (written, patch_written) = (
@@ -61,6 +73,7 @@ impl StageState {
             let inputs = &program.interface.inputs;
             clipped_by = if stage == Stage::Fragment { state.clip_distances & clip_distances(&written) } else { 0 };
             if !locations::has_legacy(inputs)
+                && mixed_rows == [0; 2]
                 && !program.is_passthrough()
                 && !inputs.contains(attribute::POINT_SIZE)
                 && patch_written == AttributeSet::default()
@@ -87,7 +100,17 @@ impl StageState {
             Some(next) if !is_last => !unread_builtin_rows(program, next),
             _ => u64::MAX,
         };
-        Self { shader, written, patch_written, kept_rows, is_last, draws_points, fragment_reads_clip, role: None }
+        Self {
+            shader,
+            written,
+            patch_written,
+            kept_rows,
+            is_last,
+            draws_points,
+            fragment_reads_clip,
+            mixed_rows,
+            role: None,
+        }
     }
 
     /// The state of a program that runs in compute, and so leaves the rasteriser's state to another.

@@ -12,6 +12,7 @@ mod fused;
 mod image_bounds;
 mod lockstep;
 mod loop_exits;
+pub(crate) mod mixed_interpolation;
 mod passthrough;
 mod point_size;
 mod position_block;

@@ -14,8 +14,8 @@ use crate::{PushConstants, Stage, Uses};
 pub(crate) enum Key {
     Input(BuiltIn),
     Output(BuiltIn),
-    /// A fragment input of one word, in a row whose words are interpolated in different ways.
-    InputWord(u32),
+    /// The copy, at this location, of a row whose words are interpolated in different ways.
+    RowCopy(u32),
     PushConstants,
     /// One that some part of the emitter keeps for itself.
     Named(&'static str),
@@ -53,7 +53,7 @@ impl Emitter<'_, '_> {
             self.variables.keyed.push((key, id));
             self.name(id, || match key {
                 Key::Input(builtin) | Key::Output(builtin) => format!("{builtin:?}"),
-                Key::InputWord(address) => format!("in_{address:#x}"),
+                Key::RowCopy(location) => format!("copy_{location}"),
                 Key::PushConstants => "push_constants".into(),
                 Key::Named(name) => name.into(),
             });

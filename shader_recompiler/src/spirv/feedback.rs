@@ -66,6 +66,7 @@ impl Emitter<'_, '_> {
                 whole_rows |= u64::from(link::has_location(address & !15)) << (address / 16);
             }
         }
+        self.row_copies(true).for_each(|(.., location)| spare.locations &= !(1 << location));
 
         for stream in 0..if self.stage == Stage::Geometry { 4 } else { 1 } {
             // Streams share no location, and the program's own variables belong to the first.

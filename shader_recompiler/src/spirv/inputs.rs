@@ -3,12 +3,12 @@
 use rspirv::spirv::{BuiltIn, Capability, Decoration, GlslStd450Op as Glsl, Op as Spv, StorageClass};
 
 use super::Emitter;
-use super::builtins::Key;
 use super::modes::PATCH_VERTICES;
 use super::module::{Id, Scalar, Ty, Val};
 use super::values::Row;
 use crate::attribute::{self, set_bits};
 use crate::ir::{AttributeAccess, Inst, Op, Value};
+use crate::lower::mixed_interpolation;
 use crate::{AttributeType, InputTopology, Interpolation, Stage, link};
 
 pub(super) const ROW: Ty = Ty::F32.times(4);
@@ -138,7 +138,7 @@ impl Emitter<'_, '_> {
     }
 
     /// The variable of a numbered row.
-    pub(super) fn row_variable(&mut self, output: bool, patch: bool, row: u32, ty: Ty) -> Id {
+    pub fn row_variable(&mut self, output: bool, patch: bool, row: u32, ty: Ty) -> Id {
         let known = self.variables.rows[usize::from(output)][usize::from(patch)][row as usize];
         if known != 0 {
             return known;
@@ -371,11 +371,11 @@ impl Emitter<'_, '_> {
     fn interpolate_row(&mut self, row: u32, like: u32, access: AttributeAccess, offset: Value) -> Val {
         let (program, is_color) =
             (self.input.program, (attribute::COLOR..attribute::CLIP_DISTANCE).contains(&(row * 16)));
-        let modes = [0, 4, 8, 12].map(|word| match program.header.interpolation(like * 16 + word) {
-            _ if is_color && self.state.flat_color => Some(Interpolation::Flat),
-            mode => mode,
-        });
-        let first = modes.into_iter().flatten().next().unwrap_or(Interpolation::Perspective);
+        let mut modes = mixed_interpolation::interpolations(&program.header, like);
+        let first = match modes.next() {
+            _ if is_color && self.state.flat_color => Interpolation::Flat,
+            first => first.unwrap_or(Interpolation::Perspective),
+        };
         let only_centroid = (program.interface.centroid_rows & !program.interface.center_rows) >> like & 1 != 0;
         let decorate = |this: &mut Self, variable: Id, mode: Interpolation| {
             match mode {
@@ -389,26 +389,26 @@ impl Emitter<'_, '_> {
         };
         let access = if only_centroid { access - AttributeAccess::CENTROID } else { access };
 
-        if modes.into_iter().flatten().all(|mode| mode == first) {
-            let is_new = self.variables.rows[0][0][row as usize] == 0;
-            let variable = self.row_variable(false, false, row, ROW);
-            if is_new {
-                decorate(self, variable, first);
-            }
-            return self.interpolate(variable, ROW, access, offset);
+        let is_new = self.variables.rows[0][0][row as usize] == 0;
+        let variable = self.row_variable(false, false, row, ROW);
+        if is_new {
+            decorate(self, variable, first);
         }
-        let words = [0, 1, 2, 3].map(|component| {
-            let variable = self.variable(Key::InputWord(row * 16 + component * 4), |this| {
-                let float = this.m.ty(Ty::F32);
-                let variable = this.m.variable(StorageClass::Input, float);
-                this.m.decorate(variable, Decoration::Location, [link::location(&this.link.written, row)]);
-                this.m.decorate(variable, Decoration::Component, [component]);
-                decorate(this, variable, modes[component as usize].unwrap_or(first));
-                variable
-            });
-            self.interpolate(variable, Ty::F32, access, offset)
-        });
-        self.m.vector(&words)
+        let mut words = self.interpolate(variable, ROW, access, offset);
+        for (number, mode) in modes.enumerate().filter(|_| !(is_color && self.state.flat_color)) {
+            let Some((.., location)) = self.row_copies(false).find(|copy| (copy.0, copy.1) == (row, number)) else {
+                self.approximate(
+                    "a row that has no copy for each way of interpolating it varies as its first word does",
+                );
+                break;
+            };
+            let variable = self.copy_variable(StorageClass::Input, location, |this, id| decorate(this, id, mode));
+            let copy = self.interpolate(variable, ROW, access, offset);
+            let picks = [0, 1, 2, 3]
+                .map(|word| word + 4 * u32::from(program.header.interpolation(like * 16 + word * 4) == Some(mode)));
+            words = self.m.op_parts(Spv::VectorShuffle, ROW, [words.id, copy.id], &picks);
+        }
+        words
     }
 
     fn interpolate(&mut self, variable: Id, ty: Ty, access: AttributeAccess, offset: Value) -> Val {

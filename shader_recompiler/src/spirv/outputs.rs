@@ -191,6 +191,9 @@ impl Emitter<'_, '_> {
         }
         self.flush_outputs();
         self.record_defaults(0);
+        if self.link.mixed_rows != [0; 2] {
+            self.copy_mixed_rows();
+        }
         if self.adjusts_position() {
             self.adjust_position();
         }
