@@ -1,6 +1,6 @@
 //! Local, shared and global memory. Each is an array of words, and what lies outside it reads 0 and is not written.
 
-use rspirv::spirv::{Capability, GlslStd450Op as Glsl, MemoryAccess, MemorySemantics, Op as Spv, Scope, StorageClass};
+use rspirv::spirv::{Capability, MemoryAccess, MemorySemantics, Op as Spv, Scope, StorageClass};
 
 use super::Emitter;
 use super::builtins::Key;
@@ -8,8 +8,7 @@ use super::descriptors::VIEWS;
 use super::module::{Id, Module, Ty, Val};
 use super::values::Row;
 use crate::attribute::set_bits;
-use crate::ir::{AtomicOp, AtomicType, Inst, Op, Origin, Transfer, Value};
-use crate::lower::float16;
+use crate::ir::{Inst, Op, Origin, Transfer, Value};
 use crate::lower::wide_atomics::SHARED_LONGS;
 use crate::{ConstantAddress, Resource, SpirvVersion, Stage, Traits, Uses, limits};
 
@@ -49,7 +48,7 @@ impl Emitter<'_, '_> {
     /// Calls `access` for each array that `pointer` may lead to, and gives what the one that it does lead to gave.
     ///
     /// With `harmless`, the access may be run on the array's first words instead of being branched around.
-    fn access_memory<const N: usize>(
+    pub(super) fn access_memory<const N: usize>(
         &mut self,
         pointer: Value,
         words: u32,
@@ -349,132 +348,6 @@ impl Emitter<'_, '_> {
             }
             []
         });
-    }
-
-    pub(super) fn atomic(&mut self, inst: &Inst) -> Val {
-        let (op, ty) = AtomicOp::from_mode(inst.mode);
-        let operands = [inst.b(), inst.c()].map(|value| if ty.is_wide() { self.words(value) } else { self.int(value) });
-        let [old] = self.access_memory(inst.a(), operands[0].ty.lanes.into(), false, |this, target| {
-            if ty.is_wide() {
-                return [Some(this.wide_atomic(target, op, ty, operands))];
-            }
-            if (op, ty) == (AtomicOp::Add, AtomicType::F32)
-                && let Some(old) = this.native_float_add(target, operands[0])
-            {
-                return [Some(old)];
-            }
-            let pointer = this.word_pointer(target, 0);
-            [Some(this.atomic_at(pointer, target.class, op, ty, operands))]
-        });
-        old.unwrap_or_else(|| self.m.constant(operands[0].ty, 0))
-    }
-
-    /// The device's own atomic sum of floats, whose denormals are up to the device.
-    fn native_float_add(&mut self, target: Target, operand: Val) -> Option<Val> {
-        let is_offered = self.traits.buffer_float_atomic_add && target.class != StorageClass::Workgroup;
-        (is_offered && self.can_view(target) && !self.state.exact_floats).then(|| {
-            self.m.capability(Capability::AtomicFloat32AddEXT);
-            self.m.extension("SPV_EXT_shader_atomic_float_add", None);
-            let (pointer, operand) = (self.view_pointer(target, Ty::F32), self.m.cast(Ty::F32, operand));
-            let [scope, relaxed] = self.atomic_operands(target.class);
-            let old = self.m.op(Spv::AtomicFAddEXT, Ty::F32, [pointer, scope, relaxed, operand.id]);
-            self.m.cast(Ty::U32, old)
-        })
-    }
-
-    /// The scope and the relaxed semantics of an atomic.
-    fn atomic_operands(&mut self, class: StorageClass) -> [Id; 2] {
-        let scope = if class == StorageClass::Workgroup { Scope::Workgroup } else { Scope::Device };
-        [self.m.uint(scope as u32).id, self.m.uint(MemorySemantics::RELAXED.bits()).id]
-    }
-
-    /// An atomic on the integer at `pointer`, whose type the operands have. It gives the old value.
-    pub fn atomic_at(
-        &mut self,
-        pointer: Id,
-        class: StorageClass,
-        op: AtomicOp,
-        ty: AtomicType,
-        [operand, expected]: [Val; 2],
-    ) -> Val {
-        let [scope, relaxed] = self.atomic_operands(class);
-        let signed = matches!(ty, AtomicType::S32 | AtomicType::S64);
-        let native = match op {
-            AtomicOp::CompareExchange => {
-                return self.m.op(
-                    Spv::AtomicCompareExchange,
-                    operand.ty,
-                    [pointer, scope, relaxed, relaxed, operand.id, expected.id],
-                );
-            }
-            AtomicOp::Exchange => Spv::AtomicExchange,
-            _ if matches!(ty, AtomicType::F32 | AtomicType::F16x2)
-                || matches!(op, AtomicOp::Increment | AtomicOp::Decrement) =>
-            {
-                return self
-                    .update_atomically(pointer, class, operand.ty, |this, old| this.updated(op, ty, old, operand));
-            }
-            AtomicOp::Min if signed => Spv::AtomicSMin,
-            AtomicOp::Max if signed => Spv::AtomicSMax,
-            AtomicOp::Min => Spv::AtomicUMin,
-            AtomicOp::Max => Spv::AtomicUMax,
-            AtomicOp::And => Spv::AtomicAnd,
-            AtomicOp::Or => Spv::AtomicOr,
-            AtomicOp::Xor => Spv::AtomicXor,
-            _ => Spv::AtomicIAdd,
-        };
-        self.m.op(native, operand.ty, [pointer, scope, relaxed, operand.id])
-    }
-
-    /// What an operation that SPIR-V has no atomic for makes of the old word.
-    fn updated(&mut self, op: AtomicOp, ty: AtomicType, old: Val, operand: Val) -> Val {
-        let m = &mut *self.m;
-        let [a, b] = [old, operand].map(|word| match ty {
-            AtomicType::F32 => m.cast(Ty::F32, word),
-            AtomicType::F16x2 => m.glsl_to(Glsl::UnpackHalf2x16, Ty::F32.times(2), [word]),
-            _ => word,
-        });
-        let new = match op {
-            AtomicOp::Increment => {
-                let (below, more) = (m.lt(a, b), m.add(a, 1));
-                m.select(below, more, 0)
-            }
-            // One less than 0 is above every limit too.
-            AtomicOp::Decrement => {
-                let less = m.sub(a, 1);
-                m.glsl(Glsl::UMin, [less, b])
-            }
-            AtomicOp::Min => m.glsl(Glsl::NMin, [a, b]),
-            AtomicOp::Max => m.glsl(Glsl::NMax, [a, b]),
-            _ => m.fadd(a, b),
-        };
-        if ty == AtomicType::F16x2 { float16::pack(m, new) } else { m.cast(old.ty, new) }
-    }
-
-    /// Swaps in `update` of the word at `pointer` until no other thread comes between. It gives the old word.
-    fn update_atomically(
-        &mut self,
-        pointer: Id,
-        class: StorageClass,
-        ty: Ty,
-        update: impl FnOnce(&mut Self, Val) -> Val,
-    ) -> Val {
-        let [scope, relaxed] = self.atomic_operands(class);
-        let first = self.m.op(Spv::AtomicLoad, ty, [pointer, scope, relaxed]);
-        let repeat = self.m.begin_repeat([first]);
-        let [old] = repeat.carried;
-        let new = update(self, old);
-        let found = self.m.op(Spv::AtomicCompareExchange, ty, [pointer, scope, relaxed, relaxed, new.id, old.id]);
-        let mut again = self.m.ne(found, old);
-        // A helper's atomics change nothing and give anything, so it could go round for ever.
-        if self.stage == Stage::Fragment {
-            let is_helper = self.is_helper();
-            let is_real = self.m.not(is_helper);
-            again = self.m.both(again, is_real);
-        }
-        self.m.end_repeat(repeat, again, [found]);
-        // The two are equal by now, but only a phi is safe from `stale_loop_values`.
-        old
     }
 
     pub fn barrier(&mut self) {

@@ -5,6 +5,7 @@
 
 pub(crate) mod module;
 
+mod atomics;
 pub(crate) mod builtins;
 pub(crate) mod constant_buffers;
 mod control;

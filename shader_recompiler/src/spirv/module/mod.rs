@@ -204,23 +204,37 @@ impl Module {
         args: [Val; N],
         define: impl FnOnce(&mut Self, [Val; N]) -> Val,
     ) -> Val {
-        let known = self.helper_ids.iter().find(|(known, _)| *known == key).map(|&(_, id)| id);
-        let function = known.unwrap_or_else(|| {
-            let (id, caller) = (self.id(), std::mem::take(&mut self.function));
-            self.helper_ids.push((key, id));
-            let (returned, parameters) = (self.ty(result), args.map(|arg| self.ty(arg.ty)));
-            let signature = self.unique_type(Op::TypeFunction, &[&[returned], &parameters[..]].concat());
-            self.function.code.add(Op::Function, [returned, id, 0, signature]);
-            let parameters = args.map(|arg| self.op(Op::FunctionParameter, arg.ty, []));
-            let label = self.id();
-            self.label(label);
-            let value = define(self, parameters);
-            self.terminate(Op::ReturnValue, [value.id]);
-            self.function.code.add(Op::FunctionEnd, []);
-            self.helpers.0.append(&mut std::mem::replace(&mut self.function, caller).code.0);
-            id
+        let types = args.map(|arg| self.ty(arg.ty));
+        let function = self.helper(key, result, &types, |this, parameters| {
+            define(this, std::array::from_fn(|index| Val { id: parameters[index], ..args[index] }))
         });
         self.op_parts(Op::FunctionCall, result, [function], &args.map(|arg| arg.id))
+    }
+
+    /// The id of such a function, whose parameters may have any `types`.
+    pub fn helper(
+        &mut self,
+        key: (&'static str, u32),
+        result: Ty,
+        types: &[Id],
+        define: impl FnOnce(&mut Self, &[Id]) -> Val,
+    ) -> Id {
+        if let Some(&(_, id)) = self.helper_ids.iter().find(|(known, _)| *known == key) {
+            return id;
+        }
+        let (id, caller) = (self.id(), std::mem::take(&mut self.function));
+        self.helper_ids.push((key, id));
+        let returned = self.ty(result);
+        let signature = self.unique_type(Op::TypeFunction, &[&[returned], types].concat());
+        self.function.code.add(Op::Function, [returned, id, 0, signature]);
+        let parameters: Vec<Id> = types.iter().map(|&ty| self.op_of_type(Op::FunctionParameter, ty, [], &[])).collect();
+        let label = self.id();
+        self.label(label);
+        let value = define(self, &parameters);
+        self.terminate(Op::ReturnValue, [value.id]);
+        self.function.code.add(Op::FunctionEnd, []);
+        self.helpers.0.append(&mut std::mem::replace(&mut self.function, caller).code.0);
+        id
     }
 
     /// Closes `main`, and joins the sections.
