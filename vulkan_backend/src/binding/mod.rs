@@ -234,7 +234,7 @@ impl BindingManager {
             layout: Arc::as_ptr(layout),
             sets,
             push_constants,
-            prepass: ptr::null(),
+            has_prepass: false,
             tick: self.tick(),
             completed: self.completed,
             uses: shaders.uses,

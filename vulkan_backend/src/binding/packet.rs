@@ -3,7 +3,6 @@
 use ash::vk;
 use heaviside_recompiler::{PushConstants, Uses};
 
-use super::prepass::Prepass;
 use super::resolve::Element;
 use crate::pipeline::{Layout, SETS};
 
@@ -18,16 +17,15 @@ pub struct Packet {
     pub(super) layout: *const Layout,
     /// Null for a set that holds nothing.
     pub(super) sets: [*const Element; SETS],
-    /// Null if no stage reads them.
+    /// Null if no stage reads them. With a prepass, it is the start of that.
     pub(super) push_constants: *const PushConstants,
-    /// Null if there is none.
-    pub(super) prepass: *const Prepass,
     pub(super) tick: u64,
     /// The last tick that had retired, which lets the recorder reuse its own memory.
     pub(super) completed: u64,
     pub(super) uses: Uses,
     pub(super) color_components: u32,
     pub(super) vertex_inputs: u32,
+    pub(super) has_prepass: bool,
 }
 
 // SAFETY: only a `Recorder` follows the pointers, and what they lead to does not change until the tick retires.
@@ -50,7 +48,7 @@ impl Packet {
     /// [`Recorder::record_prepass`](crate::Recorder::record_prepass). Only a guest that answers
     /// [`Guest::draw`](crate::Guest::draw) gets such packets.
     pub fn has_prepass(&self) -> bool {
-        !self.prepass.is_null()
+        self.has_prepass
     }
 
     /// What any of its stages does, such as writing memory.

@@ -8,6 +8,7 @@ use ash::vk;
 use heaviside_recompiler::PushConstants;
 
 use super::Packet;
+use super::prepass::Prepass;
 use super::resolve::Element;
 use super::sets::SetAllocator;
 use crate::device::Device;
@@ -134,9 +135,12 @@ impl Recorder {
     /// The buffers of the packet's [`Draw`](crate::Draw) must be as it says.
     pub unsafe fn record_prepass(&mut self, command_buffer: vk::CommandBuffer, packet: &Packet) -> Result<Redraw> {
         use vk::PipelineStageFlags as Stages;
+        if !packet.has_prepass {
+            return Err(Error::Invalid("the packet has no prepass"));
+        }
         // SAFETY: the prepass and its steps stay until the tick retires, and the caller vouches for the rest.
         unsafe {
-            let prepass = packet.prepass.as_ref().ok_or(Error::Invalid("the packet has no prepass"))?;
+            let prepass = &*packet.push_constants.cast::<Prepass>();
             let mut before = Stages::ALL_COMMANDS;
             for step in slice::from_raw_parts(prepass.steps, prepass.step_count) {
                 if step.waits {

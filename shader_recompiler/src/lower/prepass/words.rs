@@ -101,28 +101,29 @@ impl Module {
     }
 
     /// Loops over a range, which may be empty. Gives what the last round carried on.
+    ///
+    /// The test comes first, so that only phis leave the loop: nothing else is safe from `stale_loop_values`.
     pub(super) fn for_each<const N: usize>(
         &mut self,
         (from, to): (Val, Val),
         initial: [Val; N],
         round: impl FnOnce(&mut Self, Val, [Val; N]) -> [Val; N],
     ) -> [Val; N] {
-        let any = self.lt(from, to);
-        let selection = self.begin_if(any);
-        let (header, latch, merge) = (self.id(), self.id(), self.id());
+        let (header, body, latch, merge) = (self.id(), self.id(), self.id(), self.id());
         let before = self.loop_header(header, latch, merge);
         let (index, index_hole) = self.loop_phi(from, before, latch);
         let phis = initial.map(|value| self.loop_phi(value, before, latch));
-        let next = round(self, index, phis.map(|(phi, _)| phi));
-        let next_index = self.add(index, 1);
-        let again = self.lt(next_index, to);
+        let (carried, goes_on) = (phis.map(|(phi, _)| phi), self.lt(index, to));
+        self.terminate(Spv::BranchConditional, [goes_on.id, body, merge]);
+        self.label(body);
+        let (next, next_index) = (round(self, index, carried), self.add(index, 1));
         self.fill(index_hole, next_index);
         phis.into_iter().zip(next).for_each(|((_, hole), value)| self.fill(hole, value));
         self.branch(latch);
         self.label(latch);
-        self.terminate(Spv::BranchConditional, [again.id, header, merge]);
+        self.branch(header);
         self.label(merge);
-        self.end_if_with(selection, next, initial)
+        carried
     }
 
     pub(super) fn when(&mut self, condition: Val, then: impl FnOnce(&mut Self)) {

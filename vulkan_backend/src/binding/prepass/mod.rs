@@ -23,7 +23,10 @@ const BYTES_IN_FLIGHT: usize = 1 << 30;
 
 /// What a packet has to run before its draw.
 #[derive(Clone, Copy)]
+#[repr(C)]
 pub(super) struct Prepass {
+    /// First, so that one pointer leads to both and no other draw pays for a larger packet.
+    pub push_constants: PushConstants,
     pub steps: *const Step,
     pub step_count: usize,
     pub redraw: Redraw,
@@ -130,9 +133,12 @@ impl BindingManager {
         let layout::List { length, corners, instances, .. } = header.drawn;
         let vertices = if fixed.raster.discard { 0 } else { length * corners };
         let redraw = Redraw { vertices, instances, topology: list_topology(corners) };
+        // SAFETY: if there are any, they were just stored for this tick.
+        let push_constants = unsafe { packet.push_constants.as_ref() }.copied().unwrap_or_default();
         let prepasses = self.prepasses()?;
-        let prepass = Prepass { steps: prepasses.steps.store(tick, &steps), step_count: steps.len(), redraw };
-        Ok(Packet { prepass: prepasses.lists.store(tick, &[prepass]), ..packet })
+        let prepass =
+            Prepass { push_constants, steps: prepasses.steps.store(tick, &steps), step_count: steps.len(), redraw };
+        Ok(Packet { push_constants: prepasses.lists.store(tick, &[prepass]).cast(), has_prepass: true, ..packet })
     }
 
     fn prepasses(&mut self) -> Result<&mut Prepasses> {
