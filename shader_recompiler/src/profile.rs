@@ -279,6 +279,8 @@ pub struct Quirks {
     pub unclamped_level_query: bool,
     /// A value that is used after its loop is that of the last lane to leave.
     pub stale_loop_values: bool,
+    /// A constant buffer that is first read in a loop crashes a later branch that no lane takes.
+    pub buffer_lost_after_loop: bool,
     /// 16-bit float arithmetic is wrong, or crashes the compiler.
     pub wrong_float16: bool,
     /// The execution modes for 16-bit floats misbehave.

@@ -88,6 +88,7 @@ impl Quirks {
         combine!(self, other, max => [
             splits_multiply_add, wrong_float_clamp, wrong_double_round_even, wrong_float16, wrong_float16_controls,
             wrong_logarithm_limits, wrong_unsigned_to_float, wrong_nonuniform_size, fence_waits, unclamped_level_query, stale_loop_values,
+            buffer_lost_after_loop,
             unchecked_uniform_reads, wrong_shifted_add, wrong_early_demote, gather_rounds_down, unstable_front_facing,
             wrong_subgroup_shuffle, no_aliased_descriptors, no_bare_position_input, wrong_divergent_barrier
         ])

@@ -93,6 +93,16 @@ impl Emitter<'_, '_> {
         self.m.load(ty, pointer)
     }
 
+    /// Loads before all code. A driver with `buffer_lost_after_loop` keeps a buffer's address only in the lanes that
+    /// came by its first read, yet takes lane 0's in a branch that no lane runs.
+    fn load_early(&mut self, slot: u16, from: Constants, row: Val, word: Option<Val>) -> Val {
+        self.early_slots |= 1 << slot;
+        self.m.swap_prologue();
+        let loaded = self.load_constants(from, row, word);
+        self.m.swap_prologue();
+        loaded
+    }
+
     /// A word that the emitter needs for itself.
     pub fn constant_word(&mut self, word: ConstantAddress) -> Val {
         let offset = u32::from(word.offset);
@@ -168,7 +178,14 @@ impl Emitter<'_, '_> {
         };
         // One word is shorter to load alone.
         let word = demand.words().is_power_of_two().then(|| self.m.uint(demand.words().ilog2()));
-        let mut loaded = self.load_constants(buffer, row, word);
+        let is_early = self.quirks.buffer_lost_after_loop
+            && inst.op == Op::ConstantRow
+            && (self.control.is_in_loop() || self.early_slots >> inst.mode & 1 == 0);
+        let mut loaded = if is_early {
+            self.load_early(inst.mode, buffer, row, word)
+        } else {
+            self.load_constants(buffer, row, word)
+        };
         if let Some(in_range) = in_range {
             loaded = self.m.select(in_range, loaded, 0);
         }

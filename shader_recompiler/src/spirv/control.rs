@@ -40,6 +40,10 @@ pub(super) struct Control {
 }
 
 impl Control {
+    pub fn is_in_loop(&self) -> bool {
+        !self.loops.is_empty()
+    }
+
     pub fn clear(&mut self) {
         self.choices.clear();
         self.loops.clear();

@@ -84,6 +84,8 @@ pub(crate) struct Emitter<'a, 'bindings> {
     varying: Option<Vec<bool>>,
     /// What its part in a prepass has it work on.
     pub thread: Option<crate::prepass::Thread>,
+    /// The constant buffer slots that the prologue reads, one bit each.
+    early_slots: u32,
     /// The value being emitted.
     current: Option<Value>,
     /// The first failure. Emitting goes on after one, which spares every step a check.
@@ -128,6 +130,7 @@ pub(crate) fn emit(
         no_contraction: !profile.traits.float_controls2,
         varying: None,
         thread: None,
+        early_slots: 0,
         current: None,
         failure: None,
     };

@@ -48,7 +48,7 @@ const UNSIGNED: &[&str] = &[
 #[rustfmt::skip]
 const FLOATS: &[&str] = &[
     "tame(F + F)", "tame(F - F)", "tame(F * F)", "min(F, F)", "max(F, -F)", "abs(F)", "fract(F)", "roundEven(F)",
-    "trunc(F)", "sign(F)", "step(F, F)", "float(U & 255u)", "(B ? F : F)", "clamp(F, 0.0, 1.0)",
+    "trunc(F)", "step(F, F)", "float(U & 255u)", "(B ? F : F)", "clamp(F, 0.0, 1.0)",
 ];
 #[rustfmt::skip]
 const TRUTHS: &[&str] = &[

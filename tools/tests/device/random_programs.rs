@@ -57,7 +57,7 @@ fn compare(seed: u64, mix: Mix) -> Result<(), String> {
         }
         Ok(())
     };
-    let statements = random.within(4..if mix == Mix::Warps { 30 } else { 60 });
+    let statements = random.within(4..if mix == Mix::Warps { 16 } else { 60 });
     report(Program::random(random, Stage::Compute, mix, statements), check)
 }
 

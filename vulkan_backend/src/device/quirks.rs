@@ -27,6 +27,7 @@ quirks! {
     quirks: [
         splits_multiply_add, wrong_float_clamp, wrong_double_round_even, wrong_float16, wrong_float16_controls,
         wrong_logarithm_limits, wrong_unsigned_to_float, wrong_nonuniform_size, fence_waits, unclamped_level_query, stale_loop_values,
+        buffer_lost_after_loop,
         unchecked_uniform_reads, wrong_shifted_add, wrong_early_demote, gather_rounds_down, unstable_front_facing,
         wrong_subgroup_shuffle, no_aliased_descriptors, no_bare_position_input, wrong_divergent_barrier
     ],
@@ -134,6 +135,7 @@ static REPORTS: &[QuirkReport] = &[
     report("wrong_subgroup_shuffle", LAVAPIPE, "the cases tagged `nonuniform`").versions(MESA_22),
     report("fence_waits", LAVAPIPE, "the cases of 64-bit ATOMS").versions(MESA_22),
     report("unclamped_level_query", SWIFTSHADER, "the cases that query a level"),
+    report("buffer_lost_after_loop", LAVAPIPE, "the random programs"),
     report("stale_loop_values", SWIFTSHADER, "the cases with uneven loops"),
     report("stale_loop_values", LAVAPIPE, "the cases with uneven loops").versions(MESA_22),
     // Mesa 22.3 offers `SignedZeroInfNanPreserve`, and still takes `x * 0` for 0.

@@ -50,7 +50,7 @@ fn compare(device: &OwnedDevice, source: &str, random: &mut Random) -> Result<()
     let folder = tempfile::tempdir()?;
     let (glsl, spirv) = (folder.path().join("shader.comp"), folder.path().join("shader.spv"));
     std::fs::write(&glsl, source)?;
-    output(Command::new("glslangValidator").args(["--target-env", "vulkan1.1", "-o"]).args([&spirv, &glsl]))?;
+    output(Command::new("glslangValidator").args(["--target-env", "vulkan1.2", "-o"]).args([&spirv, &glsl]))?;
     let flags = ["--dynamic-storage", "--spill", "--bounds-checks"].into_iter().filter(|_| random.one_in(3));
     let compiled: Json = serde_json::from_slice(&output(Command::new(GLSL2MAXWELL).args(flags).arg(&spirv))?)?;
 
