@@ -15,7 +15,7 @@ layout(local_size_x = 64) in;
 layout(binding = 0) buffer Words { uint w[]; };
 shared uint exchange[64], totals[4];
 uint t, a, b, c, d, array[4];
-precise float x, y;
+float x, y;
 // Whole sixteenths below 256: sums and products of these are exact.
 float tame(float f) { return floor(clamp(f, -255.0, 255.0) * 16.0) * 0.0625; }
 ";
