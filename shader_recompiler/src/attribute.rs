@@ -42,6 +42,7 @@ pub const END: u32 = 0x400;
 /// A set of attribute words.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[repr(transparent)]
 pub struct AttributeSet(pub [u64; 4]);
 
 impl AttributeSet {

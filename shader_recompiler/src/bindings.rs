@@ -5,6 +5,7 @@ use crate::{DescriptorKind, Resource, Stage, TextureView};
 /// A descriptor's place in a pipeline layout.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[repr(C)]
 pub struct BindingPoint {
     /// The descriptor set.
     pub set: u32,

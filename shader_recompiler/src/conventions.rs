@@ -7,6 +7,7 @@ use crate::Stage;
 /// A word of a constant buffer: `c[slot][offset]`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[repr(C)]
 pub struct ConstantAddress {
     /// The buffer's slot in its stage.
     pub slot: u8,
@@ -38,6 +39,7 @@ impl fmt::Display for ConstantAddress {
 /// Consecutive bytes of a constant buffer.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[repr(C)]
 pub struct ConstantRange {
     /// The first word.
     pub start: ConstantAddress,
@@ -60,6 +62,7 @@ impl ConstantRange {
 /// The words that a driver fills with the parameters of a draw.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[repr(C)]
 pub struct DrawParameters {
     /// The first vertex.
     pub base_vertex: ConstantAddress,

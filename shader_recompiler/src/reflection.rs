@@ -29,6 +29,7 @@ bitflags::bitflags! {
     /// Things that a module does, and that the renderer may have to know of.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+    #[repr(transparent)]
     pub struct Uses: u32 {
         /// It reads the [`PushConstants`].
         const PUSH_CONSTANTS = 1 << 0;
@@ -69,6 +70,7 @@ pub struct Descriptor {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(rename_all = "snake_case"))]
 #[allow(missing_docs, reason = "the names are Vulkan's")]
+#[repr(u8)]
 pub enum DescriptorKind {
     Sampler,
     CombinedImageSampler,

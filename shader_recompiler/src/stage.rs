@@ -5,6 +5,7 @@ use std::fmt;
 /// A slot that a guest program runs in, in pipeline order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(rename_all = "snake_case"))]
+#[repr(u8)]
 pub enum Stage {
     /// The optional first half of a vertex program. It is combined with [`Stage::Vertex`] before compiling.
     VertexA,

@@ -5,6 +5,7 @@ use crate::{AttributeSet, ComponentType, ErrorKind};
 /// What a vertex attribute's format gives the shader.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(rename_all = "snake_case"))]
+#[repr(u8)]
 pub enum AttributeType {
     /// Floats, from a float or normalised format.
     #[default]
@@ -24,6 +25,7 @@ pub enum AttributeType {
 /// The guest's range of clip-space depth.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(rename_all = "snake_case"))]
+#[repr(u8)]
 pub enum DepthMode {
     /// Vulkan's own.
     #[default]
@@ -36,6 +38,7 @@ pub enum DepthMode {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(rename_all = "snake_case"))]
 #[allow(missing_docs, reason = "the names say it all")]
+#[repr(u8)]
 pub enum CompareOp {
     Never,
     Less,
@@ -51,6 +54,7 @@ pub enum CompareOp {
 /// The kind of primitive that a draw assembles.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(rename_all = "snake_case"))]
+#[repr(u8)]
 pub enum InputTopology {
     /// Points.
     Points,
@@ -72,6 +76,7 @@ pub enum InputTopology {
 /// The shape that is tessellated.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(rename_all = "snake_case"))]
+#[repr(u8)]
 pub enum TessDomain {
     /// Parallel lines.
     Isolines,
@@ -85,6 +90,7 @@ pub enum TessDomain {
 /// How an edge is divided.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(rename_all = "snake_case"))]
+#[repr(u8)]
 pub enum TessSpacing {
     /// Into equal parts.
     #[default]
@@ -98,6 +104,7 @@ pub enum TessSpacing {
 /// What the tessellator makes. The windings are SPIR-V's.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(rename_all = "snake_case"))]
+#[repr(u8)]
 pub enum TessOutput {
     /// Points.
     Points,
@@ -159,6 +166,7 @@ impl FeedbackBuffer {
 /// The sizes that a compute program is launched with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(default, deny_unknown_fields))]
+#[repr(C)]
 pub struct Launch {
     /// The threads of a workgroup.
     pub local_size: [u32; 3],

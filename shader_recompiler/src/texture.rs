@@ -5,6 +5,7 @@ use crate::ConstantAddress;
 /// One word's share of a [`Handle`]: `(word & mask) << shift`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[repr(C)]
 pub struct HandleTerm {
     /// The word.
     pub word: ConstantAddress,
@@ -57,6 +58,7 @@ impl Handle {
 /// The shape of a texture.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(rename_all = "snake_case"))]
+#[repr(u8)]
 pub enum TextureType {
     /// One dimension.
     D1,
@@ -106,6 +108,7 @@ impl TextureType {
 /// What a shader sees of the components of a texture or a colour target.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(rename_all = "snake_case"))]
+#[repr(u8)]
 pub enum ComponentType {
     /// Floats, from any float, normalised or depth format.
     #[default]
@@ -121,6 +124,7 @@ pub enum ComponentType {
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(rename_all = "snake_case"))]
 #[allow(missing_docs, reason = "the names are those of SPIR-V's image formats")]
 #[rustfmt::skip]
+#[repr(u8)]
 pub enum ImageFormat {
     Rgba32f = 1, Rgba16f, R32f, Rgba8, Rgba8Snorm, Rg32f, Rg16f, R11fG11fB10f, R16f, Rgba16, Rgb10A2, Rg16, Rg8, R16,
     R8, Rgba16Snorm, Rg16Snorm, Rg8Snorm, R16Snorm, R8Snorm,

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use lru::LruCache;
-use rusqlite::{Connection, OptionalExtension};
+use rusqlite::{CachedStatement, Connection};
 use serde::Serialize;
 
 use super::stored::{self, StoredPipeline, StoredProgram};
@@ -70,7 +70,11 @@ impl RecentPrograms {
 enum Fetched {
     Recent(Arc<ProgramRecord>),
     /// With its code, which is inflated once the connection is free for other threads.
-    Packed(StoredProgram, Vec<u8>),
+    Packed {
+        program: StoredProgram,
+        bytes: i64,
+        packed: Vec<u8>,
+    },
 }
 
 impl CacheFile {
@@ -93,9 +97,10 @@ impl CacheFile {
     pub fn read(&self, entries: &[Entry]) -> Vec<CacheResult<PipelineRecord>> {
         let mut programs = HashMap::new();
         let pipelines = self.reading(|connection| {
-            let pipelines: Vec<_> = entries.iter().map(|entry| pipeline(connection, entry.id)).collect();
+            let mut lookup = Lookup::new(connection)?;
+            let pipelines: Vec<_> = entries.iter().map(|entry| lookup.pipeline(entry.id)).collect();
             for &hash in pipelines.iter().flatten().flat_map(|pipeline| &pipeline.programs) {
-                programs.entry(hash).or_insert_with(|| self.fetch(connection, hash));
+                programs.entry(hash).or_insert_with(|| self.fetch(&mut lookup, hash));
             }
             Ok(pipelines)
         });
@@ -134,20 +139,16 @@ impl CacheFile {
         })
     }
 
-    fn fetch(&self, connection: &Connection, hash: u64) -> CacheResult<Fetched> {
-        if let Some(program) = self.recent.lock().programs.get(&hash) {
-            return Ok(Fetched::Recent(program.clone()));
-        }
-        let program = program(connection, hash)?;
-        let code = data(connection, "SELECT data FROM code WHERE hash = ?", program.code)?;
-        Ok(Fetched::Packed(program, code))
+    fn fetch(&self, lookup: &mut Lookup, hash: u64) -> CacheResult<Fetched> {
+        let recent = self.recent.lock().programs.get(&hash).cloned();
+        recent.map_or_else(|| lookup.packed_program(hash), |program| Ok(Fetched::Recent(program)))
     }
 
     fn inflate(&self, hash: u64, fetched: Fetched) -> CacheResult<Arc<ProgramRecord>> {
         match fetched {
             Fetched::Recent(program) => Ok(program),
-            Fetched::Packed(program, packed) => {
-                let code = stored::unpack(&packed, program.code.cast_signed())?;
+            Fetched::Packed { program, bytes, packed } => {
+                let code = stored::unpack(&packed, bytes, program.code.cast_signed())?;
                 let program = Arc::new(program.into_record(code));
                 self.recent.lock().put(hash, program.clone());
                 Ok(program)
@@ -156,20 +157,42 @@ impl CacheFile {
     }
 }
 
-pub(super) fn pipeline(connection: &Connection, id: i64) -> CacheResult<StoredPipeline> {
-    let mut select = connection.prepare_cached("SELECT hash, family, data FROM pipelines WHERE id = ?")?;
-    let decoded = select.query_row([id], |row| {
+/// Finds rows by their keys.
+pub(super) struct Lookup<'a> {
+    pipelines: CachedStatement<'a>,
+    programs: CachedStatement<'a>,
+    code: CachedStatement<'a>,
+}
+
+impl<'a> Lookup<'a> {
+    pub fn new(connection: &'a Connection) -> CacheResult<Self> {
+        Ok(Self {
+            pipelines: connection.prepare_cached("SELECT hash, family, data FROM pipelines WHERE id = ?")?,
+            programs: connection.prepare_cached("SELECT data FROM programs WHERE hash = ?")?,
+            code: connection.prepare_cached("SELECT bytes, data FROM code WHERE hash = ?")?,
+        })
+    }
+
+    pub fn pipeline(&mut self, id: i64) -> CacheResult<StoredPipeline> {
+        let mut rows = self.pipelines.query([id])?;
+        let row = rows.next()?.ok_or(CacheError::Missing)?;
         let hash = row.get::<_, i64>(0)? ^ row.get::<_, i64>(1)?;
-        Ok(stored::decode(row.get_ref(2)?.as_blob()?, hash, "pipeline"))
-    });
-    decoded.optional()?.ok_or(CacheError::Missing)?.and_then(StoredPipeline::within_limits)
+        stored::decode(blob(row, 2)?, hash, "pipeline").and_then(StoredPipeline::within_limits)
+    }
+
+    pub fn program(&mut self, hash: u64) -> CacheResult<StoredProgram> {
+        let mut rows = self.programs.query([hash.cast_signed()])?;
+        stored::decode(blob(rows.next()?.ok_or(CacheError::Missing)?, 0)?, hash.cast_signed(), "program")
+    }
+
+    fn packed_program(&mut self, hash: u64) -> CacheResult<Fetched> {
+        let program = self.program(hash)?;
+        let mut rows = self.code.query([program.code.cast_signed()])?;
+        let (bytes, packed) = rows.next()?.ok_or(CacheError::Missing)?.try_into()?;
+        Ok(Fetched::Packed { program, bytes, packed })
+    }
 }
 
-pub(super) fn program(connection: &Connection, hash: u64) -> CacheResult<StoredProgram> {
-    stored::decode(&data(connection, "SELECT data FROM programs WHERE hash = ?", hash)?, hash.cast_signed(), "program")
-}
-
-fn data(connection: &Connection, sql: &str, hash: u64) -> CacheResult<Vec<u8>> {
-    let found = connection.prepare_cached(sql)?.query_row([hash.cast_signed()], |row| row.get(0));
-    found.optional()?.ok_or(CacheError::Missing)
+fn blob<'a>(row: &'a rusqlite::Row, column: usize) -> rusqlite::Result<&'a [u8]> {
+    Ok(row.get_ref(column)?.as_blob()?)
 }

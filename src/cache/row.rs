@@ -31,8 +31,8 @@ impl Row {
     pub fn new(rowid: i64, mut columns: Vec<Value>) -> CacheResult<Self> {
         use Value::{Blob, Integer};
         let row = match (columns.pop(), columns.as_slice()) {
-            (Some(Blob(data)), &[Integer(hash), Integer(_)]) => {
-                let bytes = size_of_val(stored::unpack(&data, hash)?.as_slice()) as i64;
+            (Some(Blob(data)), &[Integer(hash), Integer(bytes)]) => {
+                let bytes = size_of_val(stored::unpack(&data, bytes, hash)?.as_slice()) as i64;
                 return Ok(Self::Code { hash, bytes, data });
             }
             (Some(Blob(data)), &[Integer(hash)]) => {

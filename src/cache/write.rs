@@ -5,10 +5,11 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use rusqlite::{Connection, OptionalExtension, params};
 
+use super::read::Lookup;
 use super::row::Row;
 use super::stored::{self, StoredPipeline, StoredProgram};
 use super::wire::Message;
-use super::{CacheError, CacheFile, CacheResult, read};
+use super::{CacheError, CacheFile, CacheResult};
 use crate::{PipelineRecord, ProgramRecord};
 
 /// Where a record comes from.
@@ -107,7 +108,7 @@ impl Batch<'_> {
         let hash = program.code.cast_signed();
         if !self.connection.prepare_cached("SELECT 1 FROM code WHERE hash = ?")?.exists([hash])? {
             let bytes = size_of_val(record.code.as_slice()) as i64;
-            Row::Code { hash, bytes, data: stored::pack(&record.code) }.insert(self.connection)?;
+            Row::Code { hash, bytes, data: stored::pack(&record.code)? }.insert(self.connection)?;
         }
         let data = program.encode();
         let hash = stored::hash(&data);
@@ -150,9 +151,10 @@ impl Batch<'_> {
         new: &StoredPipeline,
         programs: &[StoredProgram],
     ) -> CacheResult<bool> {
-        let old = read::pipeline(self.connection, id)?;
+        let mut lookup = Lookup::new(self.connection)?;
+        let old = lookup.pipeline(id)?;
         for (&hash, program) in old.programs.iter().zip(programs) {
-            let old = read::program(self.connection, hash)?;
+            let old = lookup.program(hash)?;
             if !(old.is_within(program) && (has_guesses || old.conventions == program.conventions)) {
                 return Ok(false);
             }

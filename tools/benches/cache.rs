@@ -21,7 +21,7 @@ use rayon::prelude::*;
 
 const SAMPLE_SUITE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/data/sample.jsonl.gz");
 const STATES_PER_PAIR: usize = 4;
-const ROUNDS: usize = 3;
+const ROUNDS: usize = 2;
 
 struct Game {
     models: Vec<PipelineRecord>,
@@ -57,8 +57,19 @@ fn timed<T>(task: impl FnOnce() -> Result<T>) -> Result<(Duration, T)> {
     task().map(|value| (start.elapsed(), value))
 }
 
-fn fastest(mut task: impl FnMut() -> Result<()>) -> Result<Duration> {
-    (0..ROUNDS).try_fold(Duration::MAX, |best, _| Ok(best.min(timed(&mut task)?.0)))
+/// The least time that a task took by the clock, and the least that all threads worked for it.
+fn fastest(mut task: impl FnMut() -> Result<()>) -> Result<(Duration, Duration)> {
+    (0..ROUNDS).try_fold((Duration::MAX, Duration::MAX), |(clock, work), _| {
+        let before = processor_time();
+        Ok((clock.min(timed(&mut task)?.0), work.min(processor_time().saturating_sub(before))))
+    })
+}
+
+/// That of this process's living threads, on Linux.
+fn processor_time() -> Duration {
+    let threads = std::fs::read_dir("/proc/self/task").into_iter().flatten().flatten();
+    let accounts = threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("schedstat")).ok());
+    accounts.filter_map(|account| account.split(' ').next()?.parse().ok()).map(Duration::from_nanos).sum()
 }
 
 /// A line of Linux's account of this process.
@@ -73,11 +84,13 @@ fn file_figures(game: &Game, path: &Path, profile: &Profile) -> Result<()> {
     let add = |batch: &[usize]| {
         file.add(&batch.iter().map(|&it| game.record(it)).collect::<Vec<_>>(), Origin::Used).map(drop)
     };
-    println!("  write            {:.2?}", timed(|| Ok(numbers.chunks(2048).try_for_each(add)?))?.0);
+    let (before, (writing, ())) = (processor_time(), timed(|| Ok(numbers.chunks(2048).try_for_each(add)?))?);
+    println!("  write            {writing:.2?}, {:.2?} of processor time", processor_time().saturating_sub(before));
     let (summary, theirs) = (file.summary()?, game.bytes_in_yuzus_format() as f64);
     ensure!(summary.pipelines == game.pipelines as u64, "the pipelines are not distinct");
     let ours = summary.file_bytes as f64;
     println!("  file             {:.1} MB, {:.3} of yuzu's {:.1} MB", ours / 1e6, ours / theirs, theirs / 1e6);
+    println!("  code             {} bytes a program", summary.code_bytes / summary.programs);
     drop(file);
 
     let (opening, cache) = timed(|| Ok(DiskCache::open(path, |event| eprintln!("{event}"))?))?;
@@ -94,10 +107,13 @@ fn file_figures(game: &Game, path: &Path, profile: &Profile) -> Result<()> {
         ensure!(findings.iter().all(|finding| *finding == Finding::Translated), "not all were translated");
         Ok(())
     };
-    let (both, threads) = (fastest(read)?, rayon::current_num_threads());
-    let (on_one, ()) = timed(|| rayon::ThreadPoolBuilder::new().num_threads(1).build()?.install(read))?;
-    println!("  translate alone  {alone:.2?} on {threads} threads");
-    println!("  read, translate  {both:.2?}, {:.2} times that; {on_one:.2?} on 1 thread", both.div_duration_f64(alone));
+    let both = fastest(read)?;
+    let ratios = (both.0.div_duration_f64(alone.0), both.1.div_duration_f64(alone.1));
+    println!("  translate alone  {:.2?}, {:.2?} of processor time", alone.0, alone.1);
+    println!(
+        "  read, translate  {:.2?}, {:.2?} of processor time: {:.2} and {:.2} times that",
+        both.0, both.1, ratios.0, ratios.1
+    );
     println!("  peak memory      {}", process_status("VmHWM:"));
     Ok(())
 }
