@@ -72,8 +72,8 @@ pub unsafe extern "C" fn hv_compile(
         let inputs = unsafe { slice(stages, stage_count, "stages") }?.iter().map(input).collect::<Outcome<Vec<_>>>()?;
         let inputs: Vec<_> = inputs.iter().map(|(program, textures)| rust::StageInput { program, textures }).collect();
 
-        // SAFETY: the callback comes with its `user`.
         let mut number = number.map(|it| {
+            // SAFETY: the callback comes with its `user`.
             move |stage, kind, resource: &rust::Resource| unsafe { it(user, stage, kind, &(*resource).into()) }
         });
         let mut bindings = match &mut number {

@@ -47,8 +47,8 @@ impl Environment {
     /// # Safety
     /// Its pointers and callbacks must be as it says.
     unsafe fn reader(&self) -> Outcome<Reader<'_>> {
-        // SAFETY: the caller vouches for it.
         Ok(Reader {
+            // SAFETY: the caller vouches for it.
             at_hand: SliceEnvironment::new(unsafe { slice(self.code.cast(), self.code_size, "code") }?),
             given: self,
         })
@@ -123,8 +123,8 @@ pub unsafe extern "C" fn hv_parse(
     environment: Option<&Environment>,
     out: Option<&mut MaybeUninit<Option<Box<Program>>>>,
 ) -> Status {
-    // SAFETY: the environment is as it says.
     create(out, || {
+        // SAFETY: the environment is as it says.
         Ok(required!(compiler).0.parse(stage.checked()?, &mut unsafe { required!(environment).reader() }?)?.into())
     })
 }
@@ -158,8 +158,8 @@ pub extern "C" fn hv_program_info(program: Option<&Program>, out: Option<&mut Ma
 /// Whether the guest still holds all the code and constants that parsing read. It allocates nothing.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hv_program_is_current(program: Option<&Program>, environment: Option<&Environment>) -> bool {
-    // SAFETY: the environment is as it says.
     with(program.zip(environment), |(program, it)| {
+        // SAFETY: the environment is as it says.
         unsafe { it.reader() }.is_ok_and(|mut it| program.parsed.is_current(&mut it))
     })
 }
