@@ -10,13 +10,14 @@ use crate::manager::{Entry, Shared};
 use crate::{FixedState, Guest, Packet, Result};
 
 /// `pipeline` is the entry's, if that is ready. Each pass is asked for even if it is not, so that workers take them all.
+/// The guest is `dyn` so that the code of other draws keeps its one caller, and is inlined there.
 #[cold]
 pub(super) fn prepare(
     (entry, pipeline): (&Entry, Option<&Arc<Pipeline>>),
     states: (&FixedState, &ShaderState),
     common: &mut Common,
     manager: &Shared,
-    guest: &mut impl Guest,
+    guest: &mut dyn Guest,
     wait: bool,
 ) -> Result<Option<Packet>> {
     let mut passes = Vec::with_capacity(entry.prepass.len());

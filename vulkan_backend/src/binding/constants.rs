@@ -126,6 +126,7 @@ impl ConstantBuffers {
     }
 
     /// A range that holds all of `slots`, as [`Resource::ConstantPack`](heaviside_recompiler::Resource) says.
+    #[cold]
     pub(super) fn pack(
         &self,
         stage: Stage,

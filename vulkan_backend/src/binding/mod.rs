@@ -234,7 +234,7 @@ impl BindingManager {
             layout: Arc::as_ptr(layout),
             sets,
             push_constants,
-            has_prepass: false,
+            prepasses: 0,
             tick: self.tick(),
             completed: self.completed,
             uses: shaders.uses,

@@ -25,7 +25,8 @@ pub struct Packet {
     pub(super) uses: Uses,
     pub(super) color_components: u32,
     pub(super) vertex_inputs: u32,
-    pub(super) has_prepass: bool,
+    /// 0 or 1. A `bool` would have packets copied in pieces, which doubles the cost of a draw that changes nothing.
+    pub(super) prepasses: u32,
 }
 
 // SAFETY: only a `Recorder` follows the pointers, and what they lead to does not change until the tick retires.
@@ -48,7 +49,7 @@ impl Packet {
     /// [`Recorder::record_prepass`](crate::Recorder::record_prepass). Only a guest that answers
     /// [`Guest::draw`](crate::Guest::draw) gets such packets.
     pub fn has_prepass(&self) -> bool {
-        self.has_prepass
+        self.prepasses != 0
     }
 
     /// What any of its stages does, such as writing memory.

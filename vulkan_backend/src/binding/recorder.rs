@@ -135,7 +135,7 @@ impl Recorder {
     /// The buffers of the packet's [`Draw`](crate::Draw) must be as it says.
     pub unsafe fn record_prepass(&mut self, command_buffer: vk::CommandBuffer, packet: &Packet) -> Result<Redraw> {
         use vk::PipelineStageFlags as Stages;
-        if !packet.has_prepass {
+        if !packet.has_prepass() {
             return Err(Error::Invalid("the packet has no prepass"));
         }
         // SAFETY: the prepass and its steps stay until the tick retires, and the caller vouches for the rest.

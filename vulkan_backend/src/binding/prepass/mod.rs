@@ -103,7 +103,7 @@ impl BindingManager {
         passes: &[Made],
         (fixed, state): (&FixedState, &ShaderState),
         push_constants: &PushConstants,
-        guest: &mut (impl Guest + ?Sized),
+        guest: &mut dyn Guest,
     ) -> Result<Packet> {
         let missing = Error::Unsupported("a stage that this draw needs, and `Guest::draw` gave nothing for a prepass");
         let draw = guest.draw().ok_or(missing)?;
@@ -138,7 +138,7 @@ impl BindingManager {
         let prepasses = self.prepasses()?;
         let prepass =
             Prepass { push_constants, steps: prepasses.steps.store(tick, &steps), step_count: steps.len(), redraw };
-        Ok(Packet { push_constants: prepasses.lists.store(tick, &[prepass]).cast(), has_prepass: true, ..packet })
+        Ok(Packet { push_constants: prepasses.lists.store(tick, &[prepass]).cast(), prepasses: 1, ..packet })
     }
 
     fn prepasses(&mut self) -> Result<&mut Prepasses> {
