@@ -113,6 +113,8 @@ pub struct Limits {
     pub shared_bytes: u32,
     /// `maxClipDistances`; 0 without `shaderClipDistance`.
     pub clip_distances: u32,
+    /// `maxGeometryInputComponents`, and the least that Vulkan allows where there is no such stage.
+    pub geometry_inputs: u32,
 }
 
 impl Default for Limits {
@@ -126,6 +128,7 @@ impl Default for Limits {
             storage_alignment: 256,
             shared_bytes: 16 << 10,
             clip_distances: 0,
+            geometry_inputs: 64,
         }
     }
 }

@@ -58,7 +58,7 @@ impl Limits {
         combine!(self, other,
             min => [
                 uniform_buffers, storage_buffers, samplers, storage_images, uniform_buffer_bytes, shared_bytes,
-                clip_distances
+                clip_distances, geometry_inputs
             ],
             max => [storage_alignment]
         )
@@ -143,6 +143,7 @@ fn desktop(storage_alignment: u32, uniform_buffer_bytes: u32, shared_kib: u32) -
             storage_buffers: PLENTY,
             samplers: PLENTY,
             storage_images: PLENTY,
+            geometry_inputs: 128,
             uniform_buffer_bytes,
             storage_alignment,
             shared_bytes: shared_kib << 10,

@@ -150,6 +150,9 @@ impl Emitter<'_, '_> {
         let producer = if output { &self.input.program.interface.outputs } else { &self.link.written };
         let location =
             if patch { link::patch_location(producer, row, self.copied_rows()) } else { link::location(producer, row) };
+        if self.stage == Stage::Geometry && !output {
+            self.require(location * 4 < self.traits.limits.geometry_inputs, "limits.geometry_inputs");
+        }
         self.m.decorate(id, Decoration::Location, [location]);
         if patch {
             self.m.decorate(id, Decoration::Patch, []);

@@ -173,10 +173,23 @@ fn is_native(
         is_sized && drawn_corners(geometry, state.topology) == 1
     };
     (traits.geometry || !(geometry.is_some() || has_adjacency || !traits.tessellation && reads_id()))
+        && geometry.is_none_or(|geometry| input_components(vertex, geometry) <= traits.limits.geometry_inputs)
         && (traits.vertex_stores || !stores())
         && (traits.transform_feedback || state.feedback.is_empty())
         && (traits.geometry_streams || state.feedback.iter().all(|buffer| buffer.stream == 0))
         && (traits.late_point_size || !geometry.is_some_and(needs_point_size))
+}
+
+/// What a geometry program's inputs count for: all locations up to the last that it reads, and its built-ins.
+fn input_components(vertex: &Program, geometry: &Program) -> u32 {
+    let written = &vertex.interface.outputs;
+    let read = if geometry.is_passthrough() { *written } else { geometry.interface.inputs & *written };
+    let numbered = attribute::set_bits(read.rows()).filter(|row| link::has_location(row * 16));
+    let locations = numbered.map(|row| link::location(written, row) + 1).max().unwrap_or(0);
+    let position = if read.row(attribute::POSITION / 16) != 0 { 4 } else { 0 };
+    let distances =
+        if link::clip_distances(&read) != 0 { 8 - link::clip_distances(written).leading_zeros() } else { 0 };
+    locations * 4 + position + distances + u32::from(read.contains(attribute::POINT_SIZE))
 }
 
 fn writes_memory(body: &Body) -> bool {
