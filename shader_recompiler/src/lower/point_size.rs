@@ -9,7 +9,8 @@ use crate::spirv::inputs::Place;
 impl Emitter<'_, '_> {
     /// Whether the size that this stage reads, or writes, is not in the built-in.
     pub fn lacks_point_size(&self, output: bool) -> bool {
-        !self.traits.late_point_size && !(output && self.stage == Stage::Vertex && self.link.is_last)
+        let is_from_lone_vertex_stage = output && self.stage == Stage::Vertex && self.link.is_last;
+        !(self.traits.late_point_size || is_from_lone_vertex_stage)
     }
 
     /// The place that stands for the built-in, unless nothing can read it.
