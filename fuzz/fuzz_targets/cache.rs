@@ -23,6 +23,11 @@ static SOUND: LazyLock<[Vec<u8>; 3]> = LazyLock::new(|| {
     [std::fs::read(&path).unwrap(), row("pipelines"), row("programs")]
 });
 
+fn varint(number: u64) -> Vec<u8> {
+    let rests = (0..64).step_by(7).map(|shift| number >> shift).take_while(|&rest| rest != 0);
+    rests.map(|rest| rest as u8 & 0x7f | u8::from(rest >= 0x80) << 7).collect()
+}
+
 fn forge(database: &Connection, kind: u8, data: &[u8]) {
     let set = |table: &str, data: &[u8]| {
         let statement =
@@ -34,9 +39,10 @@ fn forge(database: &Connection, kind: u8, data: &[u8]) {
         return set("pipelines", data);
     }
     set("programs", data);
-    let (mut pipeline, old) = (SOUND[1].clone(), xxh3_64(&SOUND[2]).to_le_bytes());
-    let place = pipeline.windows(8).position(|window| window == old).expect("a pipeline names its programs by hash");
-    pipeline[place..][..8].copy_from_slice(&xxh3_64(data).to_le_bytes());
+    let (mut pipeline, old) = (SOUND[1].clone(), varint(xxh3_64(&SOUND[2])));
+    let place =
+        pipeline.windows(old.len()).position(|window| window == old).expect("a pipeline names its programs by hash");
+    pipeline.splice(place..place + old.len(), varint(xxh3_64(data)));
     set("pipelines", &pipeline);
 }
 

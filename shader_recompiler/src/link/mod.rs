@@ -46,8 +46,8 @@ impl StageState {
     pub fn new(programs: &[&Program], index: usize, state: &ShaderState) -> Self {
         let (program, previous) = (programs[index], index.checked_sub(1).map(|before| programs[before]));
         let stage = program.stage().host();
-        let is_last =
-            stage < Stage::Fragment && programs.get(index + 1).is_none_or(|next| next.stage() == Stage::Fragment);
+        let is_last = matches!(stage, Stage::Vertex | Stage::TessEval | Stage::Geometry)
+            && programs.get(index + 1).is_none_or(|next| next.stage() == Stage::Fragment);
         let draws_points = is_last
             && match stage {
                 Stage::Geometry if program.is_passthrough() => geometry_input(state) == InputTopology::Points,

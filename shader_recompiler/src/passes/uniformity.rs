@@ -89,7 +89,7 @@ fn sweep_once(body: &Body, varying: &mut [bool], uneven: &mut [bool], give_up: b
             }
             Op::EndLoop => {
                 if let Some(start) = loops.pop().filter(|_| phis_vary) {
-                    left.retain(|range| range.start < start);
+                    left.truncate(left.partition_point(|range| range.start < start));
                     left.push(start..index);
                 }
                 false

@@ -32,6 +32,8 @@ pub(crate) mod values;
 mod vector;
 mod warp;
 
+use std::cell::OnceCell;
+
 use rspirv::spirv::{Capability, Op as Spv};
 
 use self::module::{Id, Module};
@@ -84,6 +86,8 @@ pub(crate) struct Emitter<'a, 'bindings> {
     varying: Option<Vec<bool>>,
     /// What its part in a prepass has it work on.
     pub thread: Option<crate::prepass::Thread>,
+    /// How long an array of textures, and one of images, may be, once something has asked.
+    array_budgets: [OnceCell<u16>; 2],
     /// The constant buffer slots that the prologue reads, one bit each.
     early_slots: u32,
     /// The value being emitted.
@@ -130,6 +134,7 @@ pub(crate) fn emit(
         no_contraction: !profile.traits.float_controls2,
         varying: None,
         thread: None,
+        array_budgets: Default::default(),
         early_slots: 0,
         current: None,
         failure: None,

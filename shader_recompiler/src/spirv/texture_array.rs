@@ -1,5 +1,7 @@
 //! An element of an array of handles: by an index into its descriptors, by a switch over them, or from the pools.
 
+use std::collections::BTreeSet;
+
 use rspirv::spirv::GlslStd450Op as Glsl;
 
 use super::Emitter;
@@ -75,10 +77,14 @@ impl Emitter<'_, '_> {
 
     /// The longest that each array can be, if all the stage's descriptors of this kind are to fit the device.
     pub fn array_budget(&self, storage: bool) -> u16 {
+        *self.array_budgets[usize::from(storage)].get_or_init(|| self.share_descriptors(storage))
+    }
+
+    fn share_descriptors(&self, storage: bool) -> u16 {
         let limits = &self.traits.limits;
         let (mut arrays, mut singles) = (0, 0);
         for body in self.input.program.bodies() {
-            let mut used: Vec<(u16, u16, bool)> = Vec::new();
+            let mut used = BTreeSet::new();
             for op in body.texture_ops.iter().filter(|op| op.is_storage() == storage) {
                 let (extent, total) = match op.source {
                     Source::Bound(index) if self.needs_single_cubes(op) => ((index, 0, true), &mut arrays),
@@ -90,10 +96,7 @@ impl Emitter<'_, '_> {
                     }
                     Source::Pool => continue,
                 };
-                if !used.contains(&extent) {
-                    used.push(extent);
-                    *total += 1;
-                }
+                *total += u32::from(used.insert(extent));
             }
         }
         let limit = if storage { limits.storage_images } else { limits.samplers };

@@ -26,14 +26,6 @@ fn memory_stays_flat_over_100_000_parses() {
     assert_eq!(heap::bytes_held(), before);
 }
 
-/// Changes a few bytes, so that many translations stop half way.
-fn damage(random: &mut Random, guest: &mut GuestCode) {
-    for _ in 0..random.within(1..6) {
-        let index = random.below(guest.code.len() as u32) as usize;
-        guest.code[index] = random.bits() as u8;
-    }
-}
-
 #[test]
 fn a_used_compiler_gives_what_a_new_one_does_even_after_a_failure() {
     let (mut used, mut failures) = (Compiler::new(), 0);
@@ -42,7 +34,7 @@ fn a_used_compiler_gives_what_a_new_one_does_even_after_a_failure() {
         let surroundings = Surroundings::random(random);
         let mut guest: Vec<GuestCode> = random_programs(random, 20).iter().map(GuestCode::from).collect();
         if random.one_in(2) {
-            guest.iter_mut().for_each(|guest| damage(random, guest));
+            guest.iter_mut().for_each(|guest| guest.damage(random));
         }
         let result = surroundings.translate(&mut used, &guest);
         failures += usize::from(result.is_err());

@@ -90,6 +90,16 @@ pub struct GuestCode {
     pub literals: Vec<u8>,
 }
 
+impl GuestCode {
+    /// Changes a few bytes, as often in the header as in all the rest.
+    pub fn damage(&mut self, random: &mut Random) {
+        for _ in 0..random.within(1..6) {
+            let end = random.pick(&[self.stage.header_bytes().max(1), self.code.len() as u32]);
+            self.code[random.below(end) as usize] = random.bits() as u8;
+        }
+    }
+}
+
 impl From<&Program> for GuestCode {
     fn from(program: &Program) -> Self {
         let assembly = program.assemble();
@@ -104,6 +114,7 @@ pub fn random_programs(random: &mut Random, statements: u32) -> Vec<Program> {
         &[Compute][..],
         &[Compute],
         &[Vertex, Fragment],
+        &[TessControl],
         &[VertexA, Vertex, Fragment],
         &[Vertex, Geometry, Fragment],
         &[Vertex, TessControl, TessEval, Fragment],

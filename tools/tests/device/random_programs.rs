@@ -85,8 +85,17 @@ fn any_integer_instruction_is_the_same_folded_and_on_every_profile() {
 }
 
 /// Gives the number of modules, which is 0 where the pipeline is rightly refused.
-fn validate(surroundings: &Surroundings, programs: &[Program], validator: &Validator) -> Result<usize> {
-    let guest: Vec<GuestCode> = programs.iter().map(GuestCode::from).collect();
+fn validate(
+    surroundings: &Surroundings,
+    programs: &[Program],
+    damage: Option<u64>,
+    validator: &Validator,
+) -> Result<usize> {
+    let mut guest: Vec<GuestCode> = programs.iter().map(GuestCode::from).collect();
+    if let Some(random) = &mut damage.map(Random::new) {
+        let index = random.below(guest.len() as u32) as usize;
+        guest[index].damage(random);
+    }
     let translated = std::panic::catch_unwind(|| surroundings.translate(&mut Compiler::new(), &guest));
     match translated.ok().context("it panicked")? {
         Ok(stages) => stages
@@ -96,6 +105,7 @@ fn validate(surroundings: &Surroundings, programs: &[Program], validator: &Valid
                 Module::parse(&stage.spirv).and_then(|module| module.check(&surroundings.profile)).map_err(Error::msg)
             })
             .map(|()| stages.len()),
+        Err(_) if damage.is_some() => Ok(0),
         // The state is random too, and need not suit the device or the programs.
         Err(error) if matches!(error.kind, ErrorKind::MissingTrait(_)) || error.address.is_none() => Ok(0),
         Err(error) => Err(error.into()),
@@ -108,8 +118,9 @@ fn any_pipeline_is_valid_under_any_profile() {
     for_each_seed(100, |seed| {
         let random = &mut Random::new(seed);
         let (surroundings, mut programs) = (Surroundings::random(random), random_programs(random, 24));
-        let validator = Validator::new(&surroundings.profile.traits).unwrap();
-        if let Ok(valid) = validate(&surroundings, &programs, &validator) {
+        let (validator, damage) =
+            (Validator::new(&surroundings.profile.traits).unwrap(), random.one_in(3).then_some(seed));
+        if let Ok(valid) = validate(&surroundings, &programs, damage, &validator) {
             (pipelines, modules) = (pipelines + 1, modules + valid);
             return Ok(());
         }
@@ -117,11 +128,13 @@ fn any_pipeline_is_valid_under_any_profile() {
             programs[index] = programs[index].clone().shrunk(|smaller| {
                 let mut programs = programs.clone();
                 programs[index] = smaller.clone();
-                validate(&surroundings, &programs, &validator).is_err()
+                validate(&surroundings, &programs, damage, &validator).is_err()
             });
         }
         let listing: String = programs.iter().map(Program::to_string).collect();
-        validate(&surroundings, &programs, &validator).map(drop).map_err(|error| format!("{error:#}\n{listing}"))
+        validate(&surroundings, &programs, damage, &validator)
+            .map(drop)
+            .map_err(|error| format!("{error:#}\n{listing}"))
     });
     eprintln!("\n{modules} valid modules of {pipelines} pipelines");
     assert!(modules >= pipelines / 2, "too many pipelines are refused");
