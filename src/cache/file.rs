@@ -27,7 +27,7 @@ pub struct CacheFile {
 impl CacheFile {
     /// Opens a cache to read and write it. It is created, with its folder, if need be, and migrated if it is older.
     pub fn create(path: &Path) -> CacheResult<Self> {
-        if let Some(folder) = path.parent() {
+        if let Some(folder) = path.parent().filter(|folder| !folder.is_dir()) {
             std::fs::create_dir_all(folder)?;
         }
         Self::unopened(path, Access::Write).connected()

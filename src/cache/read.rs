@@ -53,7 +53,7 @@ impl Default for RecentPrograms {
 }
 
 impl RecentPrograms {
-    const MAX_BYTES: usize = 32 << 20;
+    const MAX_BYTES: usize = 96 << 20;
 
     fn put(&mut self, hash: u64, program: Arc<ProgramRecord>) {
         let bytes = |it: Arc<ProgramRecord>| size_of_val(&*it) + size_of_val(&*it.code) + size_of_val(&*it.constants);

@@ -96,8 +96,8 @@ fn configure(connection: &Connection) -> CacheResult<()> {
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, false)?;
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_VIEW, false)?;
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_TRUSTED_SCHEMA, false)?;
-    // Programs are found by hash, so reading hops all over the file. A negative size counts KiB.
-    connection.pragma_update(None, "cache_size", -32 << 10)?;
+    // Rows are found by hash, so the indexes should fit. A negative size counts KiB.
+    connection.pragma_update(None, "cache_size", -8 << 10)?;
     // A salvage reads every page, and must not find rows that were removed.
     let pragmas = format!("PRAGMA page_size = {PAGE_BYTES}; PRAGMA secure_delete = ON; PRAGMA cell_size_check = ON");
     Ok(connection.execute_batch(&pragmas)?)

@@ -1,8 +1,10 @@
 //! A record as it is stored: the pipeline, its programs and their code apart, each named by the hash of its contents.
 
+use std::cell::RefCell;
+
 use heaviside_recompiler::{ConstantAddress, Conventions, ShaderState, Stage};
 use xxhash_rust::xxh3::xxh3_64;
-use zlib_rs::{DeflateConfig, InflateConfig, ReturnCode, Strategy};
+use zlib_rs::{Deflate, DeflateConfig, DeflateFlush, Inflate, InflateFlush, Status, Strategy};
 
 use super::wire::Message;
 use super::{CacheError, CacheResult};
@@ -11,8 +13,15 @@ use crate::{FixedState, PipelineRecord, ProgramRecord, TextureRecord};
 /// Twice what the recompiler reads of a program.
 const MAX_CODE_BYTES: usize = 16 << 20;
 const MAX_PROGRAMS: usize = 6;
-/// zlib's way to ask for Deflate with no header.
-const RAW_WINDOW_BITS: i32 = -15;
+
+// One for each program would fragment the heap with their large, aligned blocks.
+thread_local! {
+    static INFLATER: RefCell<Inflate> = RefCell::new(Inflate::new(false, 15));
+    static DEFLATERS: RefCell<[Deflate; 2]> = RefCell::new([Strategy::Fixed, Strategy::Default].map(|strategy| {
+        // A negative size of the window asks for no header.
+        Deflate::new_with_config(DeflateConfig { window_bits: -15, strategy, ..DeflateConfig::default() })
+    }));
+}
 
 #[derive(PartialEq)]
 pub(super) struct StoredProgram {
@@ -55,19 +64,26 @@ pub(super) fn code_hash(code: &[u64]) -> i64 {
 /// Deflates the words' first bytes, then their second bytes, and so on: opcodes lie with opcodes that way.
 pub(super) fn pack(code: &[u64]) -> CacheResult<Vec<u8>> {
     let planes: Vec<u8> = (0..8).flat_map(|plane| code.iter().map(move |word| word.to_le_bytes()[plane])).collect();
-    // Building Huffman tables for a short program would take longer than translating it.
-    let strategy = if planes.len() <= 1024 { Strategy::Fixed } else { Strategy::Default };
-    let config = DeflateConfig { window_bits: RAW_WINDOW_BITS, strategy, ..DeflateConfig::default() };
-    match zlib_rs::compress_slice(&mut vec![0; zlib_rs::compress_bound(planes.len())], &planes, config) {
-        (packed, ReturnCode::Ok) => Ok(packed.to_vec()),
-        (_, code) => Err(CacheError::Io(format!("compressing failed with {code:?}"))),
-    }
+    let mut packed = vec![0; zlib_rs::compress_bound(planes.len())];
+    DEFLATERS.with_borrow_mut(|[fixed, dynamic]| {
+        // Building Huffman tables for a short program would take longer than translating it.
+        let deflate = if planes.len() <= 1024 { fixed } else { dynamic };
+        deflate.reset();
+        match deflate.compress(&planes, &mut packed, DeflateFlush::Finish) {
+            Ok(Status::StreamEnd) => Ok(packed[..deflate.total_out() as usize].to_vec()),
+            other => Err(CacheError::Io(format!("compressing ended with {other:?}"))),
+        }
+    })
 }
 
 pub(super) fn unpack(packed: &[u8], bytes: i64, wanted_hash: i64) -> CacheResult<Vec<u64>> {
     let mut planes = vec![0; usize::try_from(bytes).ok().filter(|&bytes| bytes <= MAX_CODE_BYTES).unwrap_or(0)];
-    // The hash tells whether it went well.
-    let (planes, _) = zlib_rs::decompress_slice(&mut planes, packed, InflateConfig { window_bits: RAW_WINDOW_BITS });
+    INFLATER.with_borrow_mut(|inflate| {
+        inflate.reset(false);
+        // The hash tells whether it went well.
+        inflate.decompress(packed, &mut planes, InflateFlush::Finish).ok();
+        planes.truncate(inflate.total_out() as usize);
+    });
     let mut words = vec![[0; 8]; planes.len() / 8];
     for (index, plane) in planes.chunks_exact(words.len().max(1)).take(8).enumerate() {
         words.iter_mut().zip(plane).for_each(|(word, &byte)| word[index] = byte);

@@ -123,6 +123,13 @@ impl Feed {
     }
 }
 
+impl Drop for Feed {
+    fn drop(&mut self) {
+        // The game has better uses for the memory.
+        *self.store.file.recent.lock() = Default::default();
+    }
+}
+
 enum Outcome {
     Warmed(Warmed),
     Failed(String),

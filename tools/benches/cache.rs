@@ -93,8 +93,8 @@ fn file_figures(game: &Game, path: &Path, profile: &Profile) -> Result<()> {
     println!("  code             {} bytes a program", summary.code_bytes / summary.programs);
     drop(file);
 
-    let (opening, cache) = timed(|| Ok(DiskCache::open(path, |event| eprintln!("{event}"))?))?;
-    let (listing, entries) = timed(|| Ok(cache.file().entries()?))?;
+    let (opening, _) = fastest(|| Ok(DiskCache::open(path, |event| eprintln!("{event}")).map(drop)?))?;
+    let (listing, entries) = timed(|| Ok(CacheFile::open(path)?.entries()?))?;
     println!("  open             {opening:.2?}, and {listing:.2?} to list the entries in order");
 
     let alone = fastest(|| {
