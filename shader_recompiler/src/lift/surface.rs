@@ -2,7 +2,7 @@
 
 use super::{Lifted, Lifter};
 use crate::attribute::set_bits;
-use crate::ir::{Access, AtomicOp, Features, TextureOp, Value};
+use crate::ir::{Access, AtomicOp, AtomicType, Features, TextureOp, Value};
 use crate::isa::{Field, Opcode, access_words};
 use crate::{ErrorKind, TextureType};
 
@@ -52,7 +52,14 @@ impl Lifter<'_, '_> {
         }
         let (first, second) = (self.read(Field::B), self.read_next(Field::B, 1));
         let operands = if op == AtomicOp::CompareExchange { [second, first] } else { [first, Value::ZERO] };
-        let op = self.surface_op(Access::Atomic(op, ty, operands), self.flag(Field::Bytes).then_some(4))?;
+        // An operation that floats lack leaves the texel as it was.
+        let exists = !matches!(ty, AtomicType::F32 | AtomicType::F16x2)
+            || matches!(
+                op,
+                AtomicOp::Add | AtomicOp::Min | AtomicOp::Max | AtomicOp::Exchange | AtomicOp::CompareExchange
+            );
+        let access = if exists { Access::Atomic(op, ty, operands) } else { Access::Read(Some(4)) };
+        let op = self.surface_op(access, self.flag(Field::Bytes).then_some(4))?;
         self.uses(Features::COHERENCE);
         let (_, words) = self.texture_results(op, 1);
         if self.at.has(Field::Dest) {
