@@ -10,7 +10,8 @@ use crate::Stage;
 use crate::ir::{AtomicOp, AtomicType, Op};
 use crate::spirv::Emitter;
 use crate::spirv::builtins::Key;
-use crate::spirv::memory::{Target, add_wide, less_wide};
+use crate::spirv::memory::Target;
+use crate::spirv::module::wide::{add_wide, less_wide};
 use crate::spirv::module::{Id, Ty, Val};
 
 /// Shared memory as 64-bit integers.

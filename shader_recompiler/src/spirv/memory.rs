@@ -1,16 +1,17 @@
 //! Local, shared and global memory. Each is an array of words, and what lies outside it reads 0 and is not written.
 
-use rspirv::spirv::{Capability, MemoryAccess, MemorySemantics, Op as Spv, Scope, StorageClass};
+use rspirv::spirv::{MemoryAccess, Op as Spv, StorageClass};
 
 use super::Emitter;
 use super::builtins::Key;
 use super::descriptors::VIEWS;
-use super::module::{Id, Module, Ty, Val};
+use super::module::wide::{add_wide, subtract_wide};
+use super::module::{Id, Ty, Val};
 use super::values::Row;
 use crate::attribute::set_bits;
 use crate::ir::{Inst, Op, Origin, Transfer, Value};
 use crate::lower::wide_atomics::SHARED_LONGS;
-use crate::{ConstantAddress, Resource, SpirvVersion, Stage, Traits, Uses, limits};
+use crate::{ConstantAddress, Resource, Stage, Traits, limits};
 
 /// An address with more candidates than this goes through the address table, if there is one.
 const FEW_BUFFERS: u32 = 4;
@@ -20,17 +21,17 @@ const FEW_BUFFERS: u32 = 4;
 pub(crate) struct Target {
     pub class: StorageClass,
     /// The variable, or the physical address of the first word.
-    base: Id,
+    pub(super) base: Id,
     /// The index of the first word.
-    index: Index,
+    pub(super) index: Index,
     /// For a storage buffer, its index among the buffers.
-    buffer: usize,
+    pub(super) buffer: usize,
     /// The truth that the access goes here, unless it always does.
-    valid: Option<Val>,
+    pub(super) valid: Option<Val>,
 }
 
 #[derive(Clone, Copy)]
-enum Index {
+pub(super) enum Index {
     Fixed(u32),
     Varying(Val),
 }
@@ -197,36 +198,13 @@ impl Emitter<'_, '_> {
     }
 
     /// Both words of the address, with the instruction's displacement.
-    fn whole_address(&mut self, pointer: &Inst, origin: &Origin) -> [Val; 2] {
+    pub(super) fn whole_address(&mut self, pointer: &Inst, origin: &Origin) -> [Val; 2] {
         let address = [self.int(pointer.a()), self.int(pointer.b())];
         if origin.displacement == 0 {
             return address;
         }
         let displacement = [origin.displacement, origin.displacement >> 31].map(|word| self.m.uint(word as u32));
         add_wide(self.m, address, displacement)
-    }
-
-    fn table_target(&mut self, pointer: &Inst, origin: &Origin, words: u32, writes: bool) -> Target {
-        self.require_capability(Capability::PhysicalStorageBufferAddresses, self.traits.address_table, "address_table");
-        self.m.extension("SPV_KHR_physical_storage_buffer", Some(SpirvVersion::V1_5));
-        self.reflection.uses |= if writes { Uses::UNBOUNDED_WRITES } else { Uses::UNBOUNDED_READS };
-        let known = self.buffers.iter().position(|buffer| buffer.resource == Resource::AddressTable);
-        let buffer = known
-            .unwrap_or_else(|| self.add_buffer(Resource::AddressTable, StorageClass::StorageBuffer, Ty::U32.times(4)));
-        let ([low, high], bytes, table) =
-            (self.whole_address(pointer, origin), self.m.uint(words * 4), self.buffers[buffer].variable);
-        let host = self.m.call(("find_address", 0), Ty::PAIR, [low, high, bytes], |m, [low, high, bytes]| {
-            find_address(m, table, [low, high], bytes)
-        });
-        let [low, high] = self.m.lanes(host);
-        let any = self.m.or(low, high);
-        Target {
-            class: StorageClass::PhysicalStorageBuffer,
-            base: host.id,
-            index: Index::Fixed(0),
-            buffer,
-            valid: Some(self.m.ne(any, 0)),
-        }
     }
 
     fn word_index(&mut self, target: Target, word: u32) -> Val {
@@ -349,83 +327,4 @@ impl Emitter<'_, '_> {
             []
         });
     }
-
-    pub fn barrier(&mut self) {
-        self.flush_outputs();
-        let (scope, semantics) = match self.stage {
-            Stage::TessControl => (Scope::Invocation, MemorySemantics::RELAXED),
-            _ => (Scope::Workgroup, self.ordered_memory()),
-        };
-        let operands = [Scope::Workgroup as u32, scope as u32, semantics.bits()].map(|word| self.m.uint(word).id);
-        self.m.statement(Spv::ControlBarrier, &operands);
-    }
-
-    pub(super) fn fence(&mut self, inst: &Inst) {
-        if self.quirks.fence_waits {
-            return self.approximate("under `fence_waits`, other workgroups may see a thread's writes in any order");
-        }
-        let scope = if inst.mode == 0 && self.stage == Stage::Compute { Scope::Workgroup } else { Scope::Device };
-        let operands = [scope as u32, self.ordered_memory().bits()].map(|word| self.m.uint(word).id);
-        self.m.statement(Spv::MemoryBarrier, &operands);
-    }
-
-    fn ordered_memory(&self) -> MemorySemantics {
-        let mut semantics =
-            MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::UNIFORM_MEMORY | MemorySemantics::IMAGE_MEMORY;
-        semantics.set(MemorySemantics::WORKGROUP_MEMORY, self.stage == Stage::Compute);
-        semantics
-    }
-}
-
-/// Adds two 64-bit numbers, each a low and a high word.
-pub(crate) fn add_wide(m: &mut Module, a: [Val; 2], b: [Val; 2]) -> [Val; 2] {
-    let ([low, carry], high) = (m.two_results(Spv::IAddCarry, a[0], b[0]), m.add(a[1], b[1]));
-    [low, m.add(high, carry)]
-}
-
-pub(crate) fn subtract_wide(m: &mut Module, a: [Val; 2], b: [Val; 2]) -> [Val; 2] {
-    let ([low, borrow], high) = (m.two_results(Spv::ISubBorrow, a[0], b[0]), m.sub(a[1], b[1]));
-    [low, m.sub(high, borrow)]
-}
-
-/// Whether `a` is less than `b`, without sign.
-pub(crate) fn less_wide(m: &mut Module, a: [Val; 2], b: [Val; 2]) -> Val {
-    let (same_high, by_low, by_high) = (m.eq(a[1], b[1]), m.lt(a[0], b[0]), m.lt(a[1], b[1]));
-    m.select(same_high, by_low, by_high)
-}
-
-/// Searches the table of [`AddressRange`](crate::AddressRange)s for the host address of `bytes` guest bytes; 0 if none has them.
-fn find_address(m: &mut Module, table: Id, [low, high]: [Val; 2], bytes: Val) -> Val {
-    let zero = m.uint(0);
-    let address = [m.and(low, !3), high];
-    let load = |m: &mut Module, range: Val, part: u32| -> [Val; 4] {
-        let first = m.shl(range, 1);
-        let row = m.add(first, part);
-        let pointer = m.access(StorageClass::StorageBuffer, Ty::U32.times(4), table, &[zero.id, row.id]);
-        let row = m.load(Ty::U32.times(4), pointer);
-        m.lanes(row)
-    };
-    let rows = m.op(Spv::ArrayLength, Ty::U32, [table, 0]);
-    let count = m.shr(rows, 1);
-
-    let search = m.begin_repeat([zero, count]);
-    let [first, count] = search.carried;
-    let half = m.shr(count, 1);
-    let middle = m.add(first, half);
-    let [start_low, start_high, ..] = load(m, middle, 0);
-    let is_before = less_wide(m, address, [start_low, start_high]);
-    let (first, count) = (m.select(is_before, first, middle), m.sub(count, half));
-    let again = m.ge(count, 2);
-    m.end_repeat(search, again, [first, count]);
-
-    let ([start_low, start_high, size_low, size_high], [host_low, host_high, ..]) =
-        (load(m, first, 0), load(m, first, 1));
-    let offset = subtract_wide(m, address, [start_low, start_high]);
-    let end = add_wide(m, offset, [bytes, zero]);
-    let (starts_inside, ends_outside) =
-        (less_wide(m, offset, [size_low, size_high]), less_wide(m, [size_low, size_high], end));
-    let ends_inside = m.not(ends_outside);
-    let (inside, host) = (m.both(starts_inside, ends_inside), add_wide(m, [host_low, host_high], offset));
-    let host = m.vector(&host);
-    m.select(inside, host, 0)
 }

@@ -5,7 +5,9 @@
 
 pub(crate) mod module;
 
+mod address_table;
 mod atomics;
+mod barrier;
 pub(crate) mod builtins;
 pub(crate) mod constant_buffers;
 mod control;
@@ -20,6 +22,7 @@ mod half;
 pub(crate) mod inputs;
 mod integer;
 mod interlock;
+mod interpolation;
 pub(crate) mod memory;
 mod modes;
 mod outputs;
@@ -28,6 +31,7 @@ mod surface;
 pub(crate) mod texture;
 mod texture_array;
 pub(crate) mod texture_binding;
+mod texture_query;
 pub(crate) mod values;
 mod vector;
 mod warp;

@@ -3,6 +3,7 @@
 mod control;
 mod expression;
 mod types;
+pub(crate) mod wide;
 
 use rspirv::spirv::{
     AddressingModel, Capability, Decoration, ExecutionMode, ExecutionModel, MAGIC_NUMBER, MemoryModel, Op, StorageClass,
