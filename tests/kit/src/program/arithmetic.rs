@@ -4,6 +4,8 @@ use super::LITERALS;
 use super::flow::Generator;
 use super::machine::{Action, Guard, Thread};
 
+type Binary<T> = fn(T, T) -> T;
+
 type Binary = fn(u32, u32) -> u32;
 
 const BINARY: [(&str, Binary); 19] = [
@@ -139,7 +141,7 @@ impl Generator<'_, '_> {
         let (outcomes, signed, other) = (self.random.within(1..7), self.random.one_in(2), self.guard());
         let (name, sign) =
             (["LT", "EQ", "LE", "GT", "NE", "GE"][outcomes as usize - 1], if signed { "" } else { ".U32" });
-        let combiners: [(_, fn(bool, bool) -> bool); 2] = [("AND", |a, b| a && b), ("XOR", |a, b| a != b)];
+        let combiners: [(_, Binary<bool>); 2] = [("AND", |a, b| a && b), ("XOR", |a, b| a != b)];
         let (combiner, combine) = self.random.pick(&combiners);
         let compare = Action::each(move |it| {
             let order = if signed { (it.r[a] as i32).cmp(&(b.of(it) as i32)) } else { it.r[a].cmp(&b.of(it)) };
@@ -151,7 +153,7 @@ impl Generator<'_, '_> {
     /// One operation on each byte of a register as a float, as vector code has it. Every result is exact.
     fn floats(&mut self) {
         let [d, a, b] = [(); 3].map(|()| self.register());
-        let operations: [(_, fn(i32, i32) -> i32); 5] = [
+        let operations: [(_, Binary<i32>); 5] = [
             ("FADD.FTZ {x}, {x}, -R28", |x, y| x - y),
             ("FMUL.FTZ {x}, {x}, R28", |x, y| x * y),
             ("FFMA.FTZ {x}, {x}, R28, {x}", |x, y| x * y + x),
