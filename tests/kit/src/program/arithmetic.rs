@@ -4,9 +4,7 @@ use super::LITERALS;
 use super::flow::Generator;
 use super::machine::{Action, Guard, Thread};
 
-type Binary<T> = fn(T, T) -> T;
-
-type Binary = fn(u32, u32) -> u32;
+type Binary<T = u32> = fn(T, T) -> T;
 
 const BINARY: [(&str, Binary); 19] = [
     ("IADD {d}, {a}, {b}", u32::wrapping_add),
