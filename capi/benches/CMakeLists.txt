@@ -1,8 +1,4 @@
-# The benchmarks of the C interface, which call the shared library:
-#
-#     cmake -S capi/benches -B target/c && cmake --build target/c
-#     target/c/draws
-#     target/c/translate samples/*.dksh
+# The benchmarks of the C interface, which call the shared library. `tools/bench` builds and runs them.
 cmake_minimum_required(VERSION 3.20)
 project(HeavisideBenchmarks LANGUAGES C CXX)
 
