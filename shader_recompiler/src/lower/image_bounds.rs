@@ -8,13 +8,17 @@ use crate::spirv::module::{Id, Ty, Val};
 use crate::spirv::texture_binding::Bound;
 
 impl Emitter<'_, '_> {
-    /// Gives the truth that a texel exists, unless the device sees to that. If it doesn't exist, its place and its level
-    /// or sample become 0.
-    pub fn confine_texel(&mut self, bound: &Bound, image: Id, place: &mut Val, index: Option<&mut Val>) -> Option<Val> {
-        let is_buffer = bound.view.shape == TextureType::Buffer;
-        if if is_buffer { self.traits.robust_buffer_access2 } else { self.traits.robust_image_access2 } {
-            return None;
+    /// Whether the device reads zeros out of range, and drops writes. It may give an alpha of 1 if the format has none.
+    pub fn is_robust(&self, bound: &Bound) -> bool {
+        match bound.view.shape {
+            TextureType::Buffer => self.traits.robust_buffer_access2,
+            _ => self.traits.robust_image_access2,
         }
+    }
+
+    /// Gives the truth that a texel exists. If it doesn't, its level or sample becomes 0, as does its place unless the
+    /// device is robust.
+    pub fn confine_texel(&mut self, bound: &Bound, image: Id, place: &mut Val, index: Option<&mut Val>) -> Option<Val> {
         if bound.nonuniform && self.quirks.wrong_nonuniform_size {
             self.approximate("under `wrong_nonuniform_size`, a texel out of range is left to the device");
             return None;
@@ -30,7 +34,9 @@ impl Emitter<'_, '_> {
         let size = self.image_size(bound, image, level);
         let within = self.m.lt(*place, size);
         let within = if within.ty == Ty::BOOL { within } else { self.m.op(Spv::All, Ty::BOOL, [within.id]) };
-        *place = self.m.select(within, *place, 0);
+        if !self.is_robust(bound) {
+            *place = self.m.select(within, *place, 0);
+        }
         Some(exists.map_or(within, |exists| self.m.both(exists, within)))
     }
 }

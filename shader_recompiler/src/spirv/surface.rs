@@ -102,9 +102,10 @@ impl Emitter<'_, '_> {
         // Without the extended formats, two raw words are seen as four halves.
         let in_halves = matches!(op.access, Access::Read(Some(8)) | Access::Write(Some(8), _))
             && bound.view.format == Some(ImageFormat::Rgba16ui);
-        let needs_image = !matches!(op.access, Access::Atomic(..)) || !self.traits.robust_image_access2;
+        let is_robust = self.is_robust(bound);
+        let needs_image = !matches!(op.access, Access::Atomic(..)) || !is_robust;
         let image = if needs_image { self.image(bound) } else { 0 };
-        let inside = if needs_image { self.confine_texel(bound, image, &mut place, None) } else { None };
+        let inside = if is_robust { None } else { self.confine_texel(bound, image, &mut place, None) };
         if let Access::Read(_) = op.access {
             let mut texel = self.m.op(Spv::ImageRead, ty.times(4), [image, place.id]);
             if in_halves {

@@ -50,7 +50,7 @@ impl Emitter<'_, '_> {
             false => self.with_descriptor(op, &mut |this, bound| {
                 let [texel, residency] = match op.access {
                     Access::Sample | Access::Gather(_) => this.filter(op, &bound),
-                    Access::Fetch => this.fetch(op, &bound),
+                    Access::Fetch => this.fetch(op, &bound, this.demand(value).words() >> 3 != 0),
                     Access::Size | Access::Samples | Access::Level => [Some(this.query(op, &bound)), None],
                     _ => [this.surface(op, &bound), None],
                 };
@@ -351,7 +351,7 @@ impl Emitter<'_, '_> {
         self.m.vector(&lanes[..shape.coordinates() + usize::from(shape.is_array())])
     }
 
-    fn fetch(&mut self, op: &TextureOp, bound: &Bound) -> Texel {
+    fn fetch(&mut self, op: &TextureOp, bound: &Bound, reads_alpha: bool) -> Texel {
         let place = self.texel_place(op, bound);
         let (kind, mut index) = match (op.level, bound.view.multisample) {
             (Level::Sample(sample), true) => (ImageOperands::SAMPLE, self.int(sample)),
@@ -361,7 +361,8 @@ impl Emitter<'_, '_> {
         let level = matches!(op.level, Level::Explicit(level) if level != Value::ZERO && !bound.view.multisample);
         let mut place = self.scaled_texel(bound, place, level.then_some(index), false).place;
         let image = self.image(bound);
-        let inside = self.confine_texel(bound, image, &mut place, Some(&mut index));
+        let needs_test = reads_alpha || !self.is_robust(bound);
+        let inside = if needs_test { self.confine_texel(bound, image, &mut place, Some(&mut index)) } else { None };
         let is_buffer = bound.view.shape == TextureType::Buffer;
         let operands = &[image, place.id, kind.bits(), index.id][..if is_buffer { 2 } else { 4 }];
         let op = TextureOp { sparse: op.sparse && !is_buffer, ..*op };
