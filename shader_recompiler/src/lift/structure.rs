@@ -88,6 +88,10 @@ impl Lifter<'_, '_> {
             }
             crate::limits::VALUES.check(self.ir.body.insts.len().max(self.ir.body.lists.len() / 4))?;
         }
+        // In lockstep even an endless loop is left, when no thread is in it, and it may come last.
+        if self.structure.reachable {
+            self.leave(Op::Return);
+        }
         Ok(())
     }
 
