@@ -115,6 +115,8 @@ pub struct Limits {
     pub clip_distances: u32,
     /// `maxGeometryInputComponents`, and the least that Vulkan allows where there is no such stage.
     pub geometry_inputs: u32,
+    /// `maxComputeWorkGroupInvocations`. Unless a profile says otherwise, it is the console's.
+    pub workgroup_threads: u32,
 }
 
 impl Default for Limits {
@@ -129,6 +131,7 @@ impl Default for Limits {
             shared_bytes: 16 << 10,
             clip_distances: 0,
             geometry_inputs: 64,
+            workgroup_threads: 1024,
         }
     }
 }

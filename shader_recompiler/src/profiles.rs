@@ -58,7 +58,7 @@ impl Limits {
         combine!(self, other,
             min => [
                 uniform_buffers, storage_buffers, samplers, storage_images, uniform_buffer_bytes, shared_bytes,
-                clip_distances, geometry_inputs
+                clip_distances, geometry_inputs, workgroup_threads
             ],
             max => [storage_alignment]
         )
@@ -144,6 +144,7 @@ fn desktop(storage_alignment: u32, uniform_buffer_bytes: u32, shared_kib: u32) -
             samplers: PLENTY,
             storage_images: PLENTY,
             geometry_inputs: 128,
+            workgroup_threads: 1024,
             uniform_buffer_bytes,
             storage_alignment,
             shared_bytes: shared_kib << 10,

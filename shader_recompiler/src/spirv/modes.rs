@@ -50,9 +50,11 @@ impl Emitter<'_, '_> {
                 Model::Fragment
             }
             Stage::Compute => {
-                if !(1..=GROUP_THREADS).contains(&self.state.launch.threads()) {
+                let threads = self.state.launch.threads();
+                if !(1..=GROUP_THREADS).contains(&threads) {
                     self.fail(ErrorKind::Invalid("a workgroup must have 1 to 1024 threads"));
                 }
+                self.require(threads <= self.traits.limits.workgroup_threads, "limits.workgroup_threads");
                 self.m.execution_mode(Mode::LocalSize, &self.state.launch.local_size);
                 Model::GLCompute
             }

@@ -5,8 +5,8 @@ use rspirv::spirv::{Capability, Op as Spv, StorageClass};
 use super::Emitter;
 use super::module::{Ty, Val};
 use super::texture_binding::Bound;
-use crate::ir::{Access, TextureOp};
-use crate::{ComponentType, ImageFormat, TextureFacts, TextureView};
+use crate::ir::{Access, Source, TextureOp};
+use crate::{ComponentType, ImageFormat, TextureFacts, TextureType, TextureView};
 
 impl ImageFormat {
     /// Whether it needs `shaderStorageImageExtendedFormats`.
@@ -57,6 +57,8 @@ impl Emitter<'_, '_> {
             }
             _ => (traits.formatless_image_read, Capability::StorageImageReadWithoutFormat, "formatless_image_read"),
         };
+        // The formatless features promise nothing of texel buffers.
+        let is_one_buffer = op.shape == Some(TextureType::Buffer) && matches!(op.source, Source::Bound(_));
         let format = match op.access {
             Access::Read(Some(bytes)) | Access::Write(Some(bytes), _) => Some(match bytes {
                 1 => ImageFormat::R8ui,
@@ -67,7 +69,7 @@ impl Emitter<'_, '_> {
                 _ => ImageFormat::Rgba32ui,
             }),
             Access::Atomic(..) => Some(ImageFormat::R32ui),
-            _ => facts.format.filter(|_| self.declares_own_format(op)),
+            _ => facts.format.filter(|_| is_one_buffer || self.declares_own_format(op)),
         };
         match format {
             Some(format) if format.is_extended() => {

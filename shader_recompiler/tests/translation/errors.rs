@@ -84,3 +84,17 @@ fn local_memory_has_a_limit() {
     let error = error(&[(Stage::Compute, &code("STL [0], R0; EXIT"))], &state);
     assert!(error.to_string().ends_with("more than 524288 bytes of local memory"), "{error}");
 }
+
+#[test]
+fn a_workgroup_past_the_device_names_the_limit() {
+    let (mut compiler, mut profile) = (Compiler::new(), Profile::default());
+    profile.traits.limits.workgroup_threads = 256;
+    let program = &compiler.parse(Stage::Compute, &mut SliceEnvironment::new(&code("EXIT"))).unwrap();
+    let [fits, too_large] = [16, 17].map(|rows| {
+        let state =
+            ShaderState { launch: Launch { local_size: [16, rows, 1], ..Launch::default() }, ..ShaderState::default() };
+        compiler.compile(&[StageInput { program, textures: &[] }], &state, &profile, &mut Bindings::single_set())
+    });
+    assert!(fits.is_ok());
+    assert!(too_large.unwrap_err().to_string().contains("limits.workgroup_threads"));
+}

@@ -132,6 +132,7 @@ fn limits(features: Features, limits: &vk::PhysicalDeviceLimits) -> Limits {
         uniform_buffers: limits.max_per_stage_descriptor_uniform_buffers,
         storage_buffers: limits.max_per_stage_descriptor_storage_buffers,
         samplers: limits.max_per_stage_descriptor_samplers.min(limits.max_per_stage_descriptor_sampled_images),
+        workgroup_threads: limits.max_compute_work_group_invocations,
         geometry_inputs: limits.max_geometry_input_components.max(Limits::default().geometry_inputs),
         storage_images: limits.max_per_stage_descriptor_storage_images,
         uniform_buffer_bytes: limits.max_uniform_buffer_range,
