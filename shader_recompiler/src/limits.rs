@@ -46,3 +46,5 @@ pub const IDS: Limit = Limit { what: "SPIR-V ids", most: 0x3f_ffff };
 pub const RESOURCES: Limit = Limit { what: "textures or storage buffers", most: 512 };
 /// The local memory of a thread: the hardware's own limit.
 pub const LOCAL_BYTES: Limit = Limit { what: "bytes of local memory", most: 512 << 10 };
+/// The threads of a workgroup: the hardware's own limit.
+pub(crate) const WORKGROUP_THREADS: u32 = 1024;

@@ -131,7 +131,7 @@ impl Default for Limits {
             shared_bytes: 16 << 10,
             clip_distances: 0,
             geometry_inputs: 64,
-            workgroup_threads: 1024,
+            workgroup_threads: crate::limits::WORKGROUP_THREADS,
         }
     }
 }

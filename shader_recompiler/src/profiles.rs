@@ -144,7 +144,7 @@ fn desktop(storage_alignment: u32, uniform_buffer_bytes: u32, shared_kib: u32) -
             samplers: PLENTY,
             storage_images: PLENTY,
             geometry_inputs: 128,
-            workgroup_threads: 1024,
+            workgroup_threads: crate::limits::WORKGROUP_THREADS,
             uniform_buffer_bytes,
             storage_alignment,
             shared_bytes: shared_kib << 10,

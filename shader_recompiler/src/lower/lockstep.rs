@@ -3,7 +3,7 @@
 //! The program is lifted with [`Layout::Lockstep`](crate::flow::Layout::Lockstep), so all threads of the workgroup reach
 //! each warp operation together. They exchange through shared memory there.
 
-use rspirv::spirv::{BuiltIn, MemorySemantics, Op as Spv, Scope, StorageClass};
+use rspirv::spirv::{BuiltIn, MemorySemantics, Scope, StorageClass};
 
 use crate::ir::{AtomicOp, AtomicType, Features, Inst};
 use crate::spirv::Emitter;
@@ -61,9 +61,7 @@ impl Emitter<'_, '_> {
 
     fn exchange_barrier(&mut self) {
         let semantics = MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::WORKGROUP_MEMORY;
-        let operands =
-            [Scope::Workgroup as u32, Scope::Workgroup as u32, semantics.bits()].map(|word| self.m.uint(word).id);
-        self.m.statement(Spv::ControlBarrier, &operands);
+        self.wait_for_workgroup(Scope::Workgroup, semantics);
     }
 
     /// Reads a word that all have written, and waits until all have read before any writes again.

@@ -114,15 +114,15 @@ impl Emitter<'_, '_> {
     /// threads that run in step cannot wait for each other for ever.
     fn with_lock(&mut self, update: impl FnOnce(&mut Self) -> [Val; 2]) -> [Val; 2] {
         let [free, taken] = [0, 1].map(|word| self.m.uint(word));
-        let semantics =
+        let order =
             MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::WORKGROUP_MEMORY | MemorySemantics::UNIFORM_MEMORY;
-        let [scope, semantics] = [Scope::Workgroup as u32, semantics.bits()].map(|word| self.m.uint(word).id);
+        let [scope, semantics] = [Scope::Workgroup as u32, order.bits()].map(|word| self.m.uint(word).id);
         let lock = self.variable(Key::Named("lock"), |this| {
             let word = this.m.ty(Ty::U32);
             let lock = this.m.variable(StorageClass::Workgroup, word);
             this.m.swap_prologue();
             this.m.store(lock, free);
-            this.m.statement(Spv::ControlBarrier, &[scope, scope, semantics]);
+            this.wait_for_workgroup(Scope::Workgroup, order);
             this.m.swap_prologue();
             lock
         });

@@ -13,6 +13,10 @@ impl Emitter<'_, '_> {
             Stage::TessControl => (Scope::Invocation, MemorySemantics::RELAXED),
             _ => (Scope::Workgroup, self.ordered_memory()),
         };
+        self.wait_for_workgroup(scope, semantics);
+    }
+
+    pub fn wait_for_workgroup(&mut self, scope: Scope, semantics: MemorySemantics) {
         let operands = [Scope::Workgroup as u32, scope as u32, semantics.bits()].map(|word| self.m.uint(word).id);
         self.m.statement(Spv::ControlBarrier, &operands);
     }

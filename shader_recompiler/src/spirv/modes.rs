@@ -3,10 +3,10 @@
 use rspirv::spirv::{Capability, ExecutionMode as Mode, ExecutionModel as Model};
 
 use super::Emitter;
+use crate::limits::WORKGROUP_THREADS;
 use crate::{ErrorKind, InputTopology, OutputTopology, Stage, TessDomain, TessOutput, TessSpacing, Tessellation, Uses};
 
-/// The most threads that the hardware puts in a workgroup, and the most vertices in a patch.
-const GROUP_THREADS: u32 = 1024;
+/// The most vertices that the hardware puts in a patch.
 pub(super) const PATCH_VERTICES: u32 = 32;
 
 impl Emitter<'_, '_> {
@@ -51,7 +51,7 @@ impl Emitter<'_, '_> {
             }
             Stage::Compute => {
                 let threads = self.state.launch.threads();
-                if !(1..=GROUP_THREADS).contains(&threads) {
+                if !(1..=WORKGROUP_THREADS).contains(&threads) {
                     self.fail(ErrorKind::Invalid("a workgroup must have 1 to 1024 threads"));
                 }
                 self.require(threads <= self.traits.limits.workgroup_threads, "limits.workgroup_threads");
