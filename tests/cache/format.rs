@@ -8,42 +8,40 @@ use heaviside::recompiler::ConstantAddress;
 
 use crate::{Place, Session, number_of, numbered, records};
 
-/// It is never written again. Its first three entries were drawn, one is all defaults, and in the rest each field and
-/// each variant takes its turn.
-const VERSION_1: &[u8] = include_bytes!("../data/cache-v1.db");
+/// They are never written again. Version 0.1.0 (commit 3755647) wrote the first, and an earlier commit the second. Their
+/// first three entries were drawn, one is all defaults, and in the rest each field and each variant takes its turn.
+const VERSION_1: [&[u8]; 2] = [include_bytes!("../data/cache-v1-3755647.db"), include_bytes!("../data/cache-v1.db")];
 
 fn version_1_records() -> Vec<PipelineRecord> {
     include_str!("../data/cache-v1.jsonl").lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
-fn version_1() -> Place {
-    let place = Place::new();
-    fs::write(&place.path, VERSION_1).unwrap();
-    place
-}
-
 #[test]
 fn version_1_opens_whole() {
-    let (place, wanted) = (version_1(), version_1_records());
-    assert_eq!(records(&place.path), wanted);
-    assert_eq!(place.bytes(), VERSION_1);
+    for bytes in VERSION_1 {
+        let (place, wanted) = (Place::of_bytes(bytes), version_1_records());
+        assert_eq!(records(&place.path), wanted);
+        assert_eq!(place.bytes(), bytes);
 
-    let file = CacheFile::create(&place.path).unwrap();
-    file.check().unwrap();
-    assert_eq!(records(&place.path), wanted);
-    // Were a record encoded in another way now, each player's cache would hold it twice.
-    assert_eq!(file.add(&wanted, Origin::Imported), Ok(Added { known: wanted.len() as u64, ..Added::default() }));
+        let file = CacheFile::create(&place.path).unwrap();
+        file.check().unwrap();
+        assert_eq!(records(&place.path), wanted);
+        // Were a record encoded in another way now, each player's cache would hold it twice.
+        assert_eq!(file.add(&wanted, Origin::Imported), Ok(Added { known: wanted.len() as u64, ..Added::default() }));
+    }
 }
 
 #[test]
 fn version_1_warms_and_is_salvaged() {
-    let place = version_1();
-    fs::write(&place.path, [&[0; 100], &VERSION_1[100..]].concat()).unwrap();
-    let mut session = Session::new(&place.path);
-    assert_eq!(records(&place.path), version_1_records());
-    assert_eq!(session.warm()[0], 3);
-    session.draw(0..3);
-    assert_eq!(session.rig.done().draws_unready, 0);
+    let whole = VERSION_1[0];
+    for (bytes, repairs) in [(whole, 0), (&[&[0; 100], &whole[100..]].concat(), 1)] {
+        let place = Place::of_bytes(bytes);
+        let mut session = Session::new(&place.path);
+        assert_eq!((records(&place.path), session.take_events().len()), (version_1_records(), repairs));
+        assert_eq!(session.warm()[0], 3);
+        session.draw(0..3);
+        assert_eq!(session.rig.done().draws_unready, 0);
+    }
 }
 
 #[test]

@@ -38,6 +38,12 @@ impl Place {
         place
     }
 
+    fn of_bytes(bytes: &[u8]) -> Self {
+        let place = Self::new();
+        std::fs::write(&place.path, bytes).unwrap();
+        place
+    }
+
     fn bytes(&self) -> Vec<u8> {
         std::fs::read(&self.path).unwrap()
     }
