@@ -1,5 +1,6 @@
 //! The tables, their versions, and opening a file of any of them.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Duration;
 
@@ -23,7 +24,7 @@ const MIGRATIONS: &[&str] = &["
 /// The version of the schema that this Heaviside writes. It reads all up to it.
 pub const VERSION: u32 = MIGRATIONS.len() as u32;
 
-pub(super) const APPLICATION_ID: [u8; 4] = *b"Hvsd";
+const APPLICATION_ID: [u8; 4] = *b"Hvsd";
 pub(super) const PAGE_BYTES: usize = 4096;
 
 /// How long to wait for another process's transaction.
@@ -62,7 +63,7 @@ fn connect_with(path: &Path, access: Access, migrations: &[&str]) -> CacheResult
     let mut connection =
         Connection::open_with_flags(&path, flags).map_err(|error| why_unopened(&path, access, error))?;
     configure(&connection)?;
-    let version = version(&*connection.transaction()?, migrations)?;
+    let version = checked_version(&*connection.transaction()?, migrations)?;
     if version == migrations.len() {
         return Ok(connection);
     }
@@ -106,6 +107,23 @@ fn configure(connection: &Connection) -> CacheResult<()> {
 /// Fails if a later Heaviside has migrated the file since it was opened.
 pub(super) fn check_version(connection: &Connection) -> CacheResult<()> {
     version(connection, MIGRATIONS).map(drop)
+}
+
+/// Also fails unless the tables and indexes are those of that version. A stranger's could compute a column of any size,
+/// or lack the indexes that keep a lookup quick.
+fn checked_version(connection: &Connection, migrations: &[&str]) -> CacheResult<usize> {
+    let definitions = |connection: &Connection| {
+        let sql =
+            "SELECT name, sql FROM sqlite_schema WHERE type IN ('table', 'index') AND name NOT GLOB 'sqlite_stat*'";
+        let mut select = connection.prepare(sql)?;
+        select.query_map([], |row| row.try_into())?.collect::<Result<BTreeSet<(String, Option<String>)>, _>>()
+    };
+    let (version, model) = (version(connection, migrations)?, Connection::open_in_memory()?);
+    migrations[..version].iter().try_for_each(|migration| model.execute_batch(migration))?;
+    match definitions(connection)? == definitions(&model)? {
+        true => Ok(version),
+        false => Err(CacheError::Corrupt("its tables are not those of its version".into())),
+    }
 }
 
 /// It is 0 for an empty database.

@@ -18,8 +18,7 @@ fn originals() -> Vec<PipelineRecord> {
 /// Repairs a file of these bytes, and tells how many entries are whole afterwards.
 #[track_caller]
 fn salvage(damaged: &[u8]) -> usize {
-    let place = Place::new();
-    fs::write(&place.path, damaged).unwrap();
+    let place = Place::of_bytes(damaged);
     if let Some(repair) = CacheFile::repair(&place.path).unwrap() {
         assert_eq!(fs::read(repair.moved_to).unwrap(), damaged);
         assert_eq!(place.file_names(), ["title.db", "title.db.corrupt-1"]);
@@ -99,8 +98,8 @@ fn damage_that_warming_finds_is_repaired_and_told() {
 fn damage_that_recording_finds_is_repaired_and_told() {
     let place = Place::holding(&[numbered(0)]);
     let other = CacheFile::create(&place.path).unwrap();
-    place.execute("ALTER TABLE programs RENAME TO lost");
     let mut session = Session::new(&place.path);
+    place.execute("ALTER TABLE programs RENAME TO lost");
     session.draw(0..2);
     session.cache.flush().unwrap();
     assert!(matches!(session.take_events()[..], [CacheEvent::Repaired(_)]));
@@ -108,6 +107,24 @@ fn damage_that_recording_finds_is_repaired_and_told() {
     // Who had the old file open finds the new one.
     other.add(&[numbered(1)], Origin::Used).unwrap();
     assert_eq!(records(&place.path).len(), 4);
+}
+
+#[test]
+fn other_tables_than_ours_are_never_queried() {
+    let endless_column = "DROP TABLE code; CREATE TABLE code (hash INTEGER, bytes INTEGER, data AS (zeroblob(1e9)))";
+    let no_index =
+        "CREATE TABLE copy AS SELECT * FROM programs; DROP TABLE programs; ALTER TABLE copy RENAME TO programs";
+    for (sql, whole_entries) in [(endless_column, 0), (no_index, COUNT)] {
+        let place = Place::holding(&originals());
+        place.execute(&format!("PRAGMA secure_delete = ON; {sql}"));
+        assert!(CacheFile::open(&place.path).is_err_and(|error| error.is_corruption()));
+        assert_eq!(salvage(&place.bytes()), whole_entries as usize);
+    }
+
+    // Database browsers leave these.
+    let place = Place::holding(&originals());
+    place.execute("ANALYZE; CREATE VIEW unused AS SELECT id FROM pipelines WHERE uses = 0; VACUUM");
+    assert_eq!(records(&place.path), originals());
 }
 
 #[test]
