@@ -179,7 +179,7 @@ impl Store {
     }
 
     /// Tells whether the file is sound now.
-    pub fn repair(&self) -> bool {
+    fn repair(&self) -> bool {
         let mut connection = self.file.connection.lock();
         if self.is_beyond_repair.load(Ordering::Relaxed) {
             return false;

@@ -1,7 +1,7 @@
 //! Reading entries.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
 use lru::LruCache;
@@ -55,6 +55,10 @@ impl Default for RecentPrograms {
 impl RecentPrograms {
     const MAX_BYTES: usize = 96 << 20;
 
+    fn get(&mut self, hash: u64) -> Option<Arc<ProgramRecord>> {
+        self.programs.get(&hash).cloned()
+    }
+
     fn put(&mut self, hash: u64, program: Arc<ProgramRecord>) {
         let bytes = |it: Arc<ProgramRecord>| size_of_val(&*it) + size_of_val(&*it.code) + size_of_val(&*it.constants);
         self.bytes += bytes(program.clone());
@@ -67,14 +71,44 @@ impl RecentPrograms {
     }
 }
 
-enum Fetched {
+/// An entry whose rows have been read.
+///
+/// Code is inflated for one entry at a time, and with the file unlocked: a few bytes of rows can name gigabytes.
+pub(super) struct Fetched {
+    pipeline: StoredPipeline,
+    programs: Vec<FetchedProgram>,
+}
+
+enum FetchedProgram {
     Recent(Arc<ProgramRecord>),
-    /// With its code, which is inflated once the connection is free for other threads.
-    Packed {
-        program: StoredProgram,
-        bytes: i64,
-        packed: Vec<u8>,
-    },
+    Packed(Arc<StoredProgram>, Arc<PackedCode>),
+}
+
+struct PackedCode {
+    bytes: i64,
+    data: Vec<u8>,
+}
+
+/// Hands out entries one by one, and fetches them a batch at a time.
+pub(super) struct Cursor {
+    entries: VecDeque<Entry>,
+    /// The rows of the first entries.
+    fetched: VecDeque<CacheResult<Fetched>>,
+}
+
+impl Cursor {
+    pub fn new(entries: Vec<Entry>) -> Self {
+        Self { entries: entries.into(), fetched: VecDeque::new() }
+    }
+
+    pub fn next(&mut self, file: &CacheFile) -> Option<(Entry, CacheResult<Fetched>)> {
+        if self.fetched.is_empty() && !self.entries.is_empty() {
+            let count = self.entries.len().min(CacheFile::BATCH);
+            let batch = file.reading(|connection| file.fetch(connection, self.entries.range(..count)));
+            self.fetched = batch.unwrap_or_else(|error| (0..count).map(|_| Err(error.clone())).collect());
+        }
+        self.entries.pop_front().zip(self.fetched.pop_front())
+    }
 }
 
 impl CacheFile {
@@ -94,34 +128,26 @@ impl CacheFile {
     }
 
     /// The record of each entry, or why that one cannot be read.
+    ///
+    /// A record may take up to 96 MiB however small the file is, so read a stranger's with [`Self::read_each`].
     pub fn read(&self, entries: &[Entry]) -> Vec<CacheResult<PipelineRecord>> {
-        let mut programs = HashMap::new();
-        let pipelines = self.reading(|connection| {
-            let mut lookup = Lookup::new(connection)?;
-            let pipelines: Vec<_> = entries.iter().map(|entry| lookup.pipeline(entry.id)).collect();
-            for &hash in pipelines.iter().flatten().flat_map(|pipeline| &pipeline.programs) {
-                programs.entry(hash).or_insert_with(|| self.fetch(&mut lookup, hash));
-            }
-            Ok(pipelines)
-        });
-        let programs: HashMap<_, _> =
-            programs.into_iter().map(|(hash, fetched)| (hash, fetched.and_then(|it| self.inflate(hash, it)))).collect();
-        let assemble = |pipeline: StoredPipeline| {
-            let own = pipeline.programs.iter().map(|hash| programs[hash].clone().map(Arc::unwrap_or_clone));
-            own.collect::<CacheResult<_>>().map(|own| pipeline.into_record(own))
-        };
-        match pipelines {
-            Ok(pipelines) => pipelines.into_iter().map(|pipeline| pipeline.and_then(assemble)).collect(),
-            Err(error) => vec![Err(error); entries.len()],
-        }
+        self.read_each(entries).collect()
+    }
+
+    /// Like [`Self::read`], with each record made as it is wanted.
+    pub fn read_each(&self, entries: &[Entry]) -> impl Iterator<Item = CacheResult<PipelineRecord>> + use<'_> {
+        let mut cursor = Cursor::new(entries.to_vec());
+        std::iter::from_fn(move || cursor.next(self).map(|(_, fetched)| self.inflate(fetched?)))
     }
 
     /// Each of [`Self::entries`] with its record, read as they are wanted.
     pub fn into_records(
         self,
     ) -> CacheResult<impl Iterator<Item = (Entry, CacheResult<PipelineRecord>)> + Send + use<>> {
-        let batches: Vec<_> = self.entries()?.chunks(Self::BATCH).map(<[_]>::to_vec).collect();
-        Ok(batches.into_iter().flat_map(move |batch| batch.clone().into_iter().zip(self.read(&batch))))
+        let mut cursor = Cursor::new(self.entries()?);
+        Ok(std::iter::from_fn(move || {
+            cursor.next(&self).map(|(entry, fetched)| (entry, fetched.and_then(|it| self.inflate(it))))
+        }))
     }
 
     /// What it holds.
@@ -139,21 +165,50 @@ impl CacheFile {
         })
     }
 
-    fn fetch(&self, lookup: &mut Lookup, hash: u64) -> CacheResult<Fetched> {
-        let recent = self.recent.lock().programs.get(&hash).cloned();
-        recent.map_or_else(|| lookup.packed_program(hash), |program| Ok(Fetched::Recent(program)))
+    /// Entries that name the same row share it, so the batch is no larger than the file.
+    fn fetch<'a>(
+        &self,
+        connection: &Connection,
+        entries: impl Iterator<Item = &'a Entry>,
+    ) -> CacheResult<VecDeque<CacheResult<Fetched>>> {
+        let mut lookup = Lookup::new(connection)?;
+        let (mut known_programs, mut known_code) = (HashMap::new(), HashMap::new());
+        let mut fetch_program = |lookup: &mut Lookup, hash| {
+            if let Some(program) = self.recent.lock().get(hash) {
+                return Ok(FetchedProgram::Recent(program));
+            }
+            let program = known_programs.entry(hash).or_insert_with(|| lookup.program(hash).map(Arc::new)).clone()?;
+            let code = known_code.entry(program.code).or_insert_with(|| lookup.code(program.code).map(Arc::new));
+            code.clone().map(|code| FetchedProgram::Packed(program, code))
+        };
+        let fetch_entry = |entry: &Entry| {
+            let pipeline = lookup.pipeline(entry.id)?;
+            let programs = pipeline.programs.iter().map(|&hash| fetch_program(&mut lookup, hash));
+            Ok(Fetched { programs: programs.collect::<CacheResult<_>>()?, pipeline })
+        };
+        Ok(entries.map(fetch_entry).collect())
     }
 
-    fn inflate(&self, hash: u64, fetched: Fetched) -> CacheResult<Arc<ProgramRecord>> {
-        match fetched {
-            Fetched::Recent(program) => Ok(program),
-            Fetched::Packed { program, bytes, packed } => {
-                let code = stored::unpack(&packed, bytes, program.code.cast_signed())?;
-                let program = Arc::new(program.into_record(code));
-                self.recent.lock().put(hash, program.clone());
-                Ok(program)
-            }
+    pub(super) fn inflate(&self, Fetched { pipeline, programs }: Fetched) -> CacheResult<PipelineRecord> {
+        let programs = programs.into_iter().zip(&pipeline.programs);
+        let programs = programs.map(|(program, &hash)| self.inflate_program(hash, program).map(Arc::unwrap_or_clone));
+        let programs = programs.collect::<CacheResult<_>>()?;
+        Ok(pipeline.into_record(programs))
+    }
+
+    fn inflate_program(&self, hash: u64, fetched: FetchedProgram) -> CacheResult<Arc<ProgramRecord>> {
+        let (program, code) = match fetched {
+            FetchedProgram::Recent(program) => return Ok(program),
+            FetchedProgram::Packed(program, code) => (program, code),
+        };
+        // An earlier entry of the batch may have had it too.
+        if let Some(program) = self.recent.lock().get(hash) {
+            return Ok(program);
         }
+        let words = stored::unpack(&code.data, code.bytes, program.code.cast_signed())?;
+        let program = Arc::new(program.to_record(words));
+        self.recent.lock().put(hash, program.clone());
+        Ok(program)
     }
 }
 
@@ -185,11 +240,10 @@ impl<'a> Lookup<'a> {
         stored::decode(blob(rows.next()?.ok_or(CacheError::Missing)?, 0)?, hash.cast_signed(), "program")
     }
 
-    fn packed_program(&mut self, hash: u64) -> CacheResult<Fetched> {
-        let program = self.program(hash)?;
-        let mut rows = self.code.query([program.code.cast_signed()])?;
-        let (bytes, packed) = rows.next()?.ok_or(CacheError::Missing)?.try_into()?;
-        Ok(Fetched::Packed { program, bytes, packed })
+    fn code(&mut self, hash: u64) -> CacheResult<PackedCode> {
+        let mut rows = self.code.query([hash.cast_signed()])?;
+        let (bytes, data) = rows.next()?.ok_or(CacheError::Missing)?.try_into()?;
+        Ok(PackedCode { bytes, data })
     }
 }
 

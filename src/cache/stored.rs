@@ -119,9 +119,9 @@ impl StoredProgram {
         })
     }
 
-    pub fn into_record(self, code: Vec<u64>) -> ProgramRecord {
-        let Self { stage, constants, conventions, start_offset, .. } = self;
-        ProgramRecord { stage, code, constants, conventions, start_offset }
+    pub fn to_record(&self, code: Vec<u64>) -> ProgramRecord {
+        let &Self { stage, ref constants, conventions, start_offset, .. } = self;
+        ProgramRecord { stage, code, constants: constants.clone(), conventions, start_offset }
     }
 
     /// Whether `other` gives each answer that this does.

@@ -1,6 +1,5 @@
 //! Making a cache's pipelines in the background.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -8,7 +7,8 @@ use parking_lot::Mutex;
 use serde::Serialize;
 
 use super::disk::Store;
-use super::{CacheError, CacheFile, CacheResult, DiskCache, Entry};
+use super::read::Cursor;
+use super::{CacheError, CacheFile, CacheResult, DiskCache};
 use crate::{PipelineRecord, ShaderManager, Warmed};
 
 /// How far warming has come. Whatever becomes of an entry here, it stays in the file.
@@ -83,11 +83,11 @@ impl DiskCache {
         manager: &ShaderManager,
         adapt: impl Fn(&mut PipelineRecord) + Send + Sync + 'static,
     ) -> CacheResult<Warming> {
-        let unread = VecDeque::from(self.store.repairing(CacheFile::entries)?);
-        let (total, status) = (unread.len(), Arc::<Status>::default());
+        let entries = self.store.repairing(CacheFile::entries)?;
+        let (total, status) = (entries.len(), Arc::<Status>::default());
         status.progress.lock().total = total as u64;
-        let queue = Mutex::new(Queue { unread, read: VecDeque::new() });
-        let feed = Arc::new(Feed { store: self.store.clone(), status: status.clone(), adapt: Box::new(adapt), queue });
+        let cursor = Mutex::new(Cursor::new(entries));
+        let feed = Arc::new(Feed { store: self.store.clone(), status: status.clone(), adapt: Box::new(adapt), cursor });
         manager.queue_warming((0..total).map(|_| {
             let ticket = Ticket { feed: feed.clone(), outcome: Outcome::Cancelled };
             move |warm: &dyn Fn(&PipelineRecord) -> _| ticket.redeem(warm)
@@ -96,30 +96,22 @@ impl DiskCache {
     }
 }
 
-/// Hands the workers one record at a time, and holds only a batch of them.
+/// Hands the workers one record at a time.
 struct Feed {
     store: Arc<Store>,
     status: Arc<Status>,
     adapt: Box<dyn Fn(&mut PipelineRecord) + Send + Sync>,
-    queue: Mutex<Queue>,
-}
-
-struct Queue {
-    unread: VecDeque<Entry>,
-    read: VecDeque<CacheResult<PipelineRecord>>,
+    cursor: Mutex<Cursor>,
 }
 
 impl Feed {
     fn next(&self) -> CacheResult<PipelineRecord> {
-        let Queue { unread, read } = &mut *self.queue.lock();
-        if read.is_empty() {
-            let batch: Vec<_> = unread.drain(..unread.len().min(CacheFile::BATCH)).collect();
-            *read = self.store.file.read(&batch).into();
-            if read.iter().any(|record| record.as_ref().is_err_and(CacheError::is_corruption)) && self.store.repair() {
-                *read = self.store.file.read(&batch).into();
-            }
+        let (entry, fetched) = self.cursor.lock().next(&self.store.file).ok_or(CacheError::Missing)?;
+        match fetched.and_then(|fetched| self.store.file.inflate(fetched)) {
+            // It is read again before any repair, since it may have been fetched before the last one.
+            Err(error) if error.is_corruption() => self.store.repairing(|file| file.read(&[entry]).remove(0)),
+            record => record,
         }
-        read.pop_front().unwrap_or(Err(CacheError::Missing))
     }
 }
 

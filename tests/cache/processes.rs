@@ -1,4 +1,5 @@
-//! Kills, a full disk, a read-only folder and two writers. Each test runs itself again as the process that suffers.
+//! Kills, little memory, a full disk, a read-only folder and several writers. Each test runs itself again as the
+//! process that suffers.
 
 use std::collections::HashSet;
 use std::fs::{self, Permissions};
@@ -94,6 +95,32 @@ fn processes_share_a_file() {
     let (stored, drawn): (Vec<_>, Vec<_>) =
         records(&place.path).into_iter().partition(|it| !it.programs[1].constants.is_empty());
     assert_eq!((stored.iter().map(number_of).collect::<HashSet<_>>(), drawn.len()), ((0..140).collect(), 9));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_small_file_that_names_gigabytes_is_read_in_little_memory() {
+    const ENTRIES: usize = CacheFile::BATCH;
+    let Some((path, _)) = as_child() else {
+        let mut record = numbered(0);
+        record.programs[0].code = vec![0; 1 << 19];
+        record.programs = vec![record.programs[0].clone(); 6];
+        let place = Place::holding(&[record]);
+        // The same row in other families. SQLite has no XOR.
+        place.execute(&format!(
+            "WITH RECURSIVE flips(bits) AS (VALUES (1) UNION SELECT bits + 1 FROM flips LIMIT {ENTRIES} - 1)
+            INSERT INTO pipelines SELECT NULL, (family | bits) - (family & bits), (hash | bits) - (hash & bits), 1, 0, data
+            FROM pipelines, flips"
+        ));
+        assert!(place.bytes().len() < 64 << 10);
+        return assert_succeeds(spawn(&place.path, 0));
+    };
+    let limit = libc::rlimit { rlim_cur: 512 << 20, rlim_max: 512 << 20 };
+    // SAFETY: the structure outlives the call.
+    assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_DATA, &limit) }, 0);
+    let records = CacheFile::open(&path).unwrap().into_records().unwrap();
+    let words = records.map(|(_, record)| record.unwrap().programs[5].code.len());
+    assert_eq!(words.collect::<Vec<_>>(), [1 << 19; ENTRIES]);
 }
 
 fn limit_file_size(bytes: libc::rlim_t) {

@@ -94,7 +94,7 @@ pub fn translate_all(file: &CacheFile, entries: &[Entry], profile: &Profile) -> 
     };
     let batches = entries.par_chunks(CacheFile::BATCH).flat_map_iter(|batch| {
         bar.inc(batch.len() as u64);
-        file.read(batch).into_iter().map(translate)
+        file.read_each(batch).map(translate)
     });
     let findings = batches.collect();
     bar.finish_and_clear();
