@@ -1,10 +1,17 @@
 //! Text that comes from users and their files.
 
+use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::formats::Source;
+
+/// A stream of text as UTF-8, without its byte-order mark. PowerShell's `>` writes UTF-16.
+pub fn decoded(bytes: impl Read) -> impl Read {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)
+}
 
 /// The text of a file that a command line names.
 pub fn read_text(path: &Path) -> Result<String> {

@@ -127,7 +127,7 @@ impl Filler {
             Ok((record.with_context(label)?, pipeline.notes))
         };
         loop {
-            let batch: Vec<_> = std::iter::from_fn(|| reader.next_pending()).take(PIPELINES_PER_TRANSACTION).collect();
+            let batch = reader.next_batch(PIPELINES_PER_TRANSACTION);
             if batch.is_empty() {
                 return Ok(());
             }

@@ -52,7 +52,7 @@ impl StateFile {
                 self.textures.iter().filter(|texture| texture.stage.is_none_or(|it| it.host() == program.stage.host()));
             let place =
                 |it: &Texture| ConstantAddress::new(it.slot.unwrap_or(program.conventions.texture_slot), it.offset);
-            program.textures.splice(..0, own.map(|texture| (TextureKey::Location(place(texture)), texture.facts)));
+            program.textures.extend(own.map(|texture| (TextureKey::Location(place(texture)), texture.facts)));
         }
         Ok(())
     }

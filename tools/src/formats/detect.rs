@@ -8,6 +8,7 @@ use flate2::bufread::GzDecoder;
 
 use super::source::Source;
 use super::{Hints, bare, bnsh, nvn};
+use crate::text::decoded;
 
 /// A kind of file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,6 +68,8 @@ impl Format {
         if let Some((_, format)) = MAGIC.into_iter().find(|(magic, _)| bytes.starts_with(magic)) {
             return Ok(Some(format));
         }
+        let mut text = Vec::new();
+        decoded(bytes).read_to_end(&mut text)?;
         Ok(Some(match head.u32(0) {
             _ if bytes.is_empty() => return Ok(None),
             _ if bytes.starts_with(b"\x1f\x8b\x08") => Self::of_gzip(bytes),
@@ -77,7 +80,7 @@ impl Format {
             _ if nvn::is_offset_table(&head) => Self::NvnTable,
             _ if bare::leading_header(bytes).is_some() => Self::HeaderAndCode,
             _ if bare::is_ash(source.path()) => Self::Code,
-            _ if is_text(bytes) => Self::of_text(source, bytes),
+            _ if is_text(&text) => Self::of_text(source, &text),
             _ if hints.stage.is_some() || bare::is_code(bytes) => Self::Code,
             _ => return Ok(None),
         }))
@@ -85,7 +88,7 @@ impl Format {
 
     /// One that cannot be unpacked is left to the suite reader, which tells why.
     fn of_gzip(head: &[u8]) -> Self {
-        let unpacked = BufReader::new(GzDecoder::new(head)).bytes().map_while(Result::ok);
+        let unpacked = BufReader::new(decoded(GzDecoder::new(head))).bytes().map_while(Result::ok);
         match unpacked.take(1024).find(|byte| !byte.is_ascii_whitespace()) {
             None | Some(b'{') => Self::Suite,
             Some(_) => Self::Other("a gzip file that is no suite"),
@@ -95,12 +98,14 @@ impl Format {
     fn of_text(source: &Source, head: &[u8]) -> Self {
         let extension = source.path().extension().unwrap_or_default().to_ascii_lowercase();
         let holds = |word: &[u8]| head.windows(word.len()).any(|window| window.eq_ignore_ascii_case(word));
-        let starts_line = |word: &[u8]| {
-            head.split(|&byte| byte == b'\n').any(|line| line.trim_ascii().to_ascii_lowercase().starts_with(word))
-        };
-        if extension == "jsonl" || head.starts_with(b"{") && holds(b"\"programs\"") {
+        let first_word = |line| <[u8]>::trim_ascii(line).split(u8::is_ascii_whitespace).next();
+        let mut first_words = head.split(|byte| b"\r\n".contains(byte)).filter_map(first_word);
+        if extension == "jsonl" || head.trim_ascii_start().starts_with(b"{") && holds(b"\"programs\"") {
             Self::Suite
-        } else if extension == "asm" || extension == "sass" || starts_line(b".stage ") {
+        } else if extension == "asm"
+            || extension == "sass"
+            || first_words.any(|word| word.eq_ignore_ascii_case(b".stage"))
+        {
             Self::Assembly
         } else {
             Self::Other("a text file")
@@ -110,7 +115,9 @@ impl Format {
 
 /// Whether bytes are text. Magic numbers are too short to be, so that a file cut within one counts as damaged.
 fn is_text(bytes: &[u8]) -> bool {
-    let printable = bytes.iter().all(|byte| !byte.is_ascii_control() || byte.is_ascii_whitespace());
+    // Text may have a stray control character, and most of its letters would pass for instructions.
+    let controls = bytes.iter().filter(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace()).count();
+    let printable = controls <= bytes.len() / 32;
     let spaced = bytes.iter().any(u8::is_ascii_whitespace) || bytes.is_ascii();
     printable && spaced && (bytes.len() > 8 || bytes.ends_with(b"\n"))
 }

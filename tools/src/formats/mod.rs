@@ -105,6 +105,25 @@ impl Reader {
     pub fn next_pending(&mut self) -> Option<Pending> {
         Some(Pending { content: self.records.next()?, context: self.context.clone() })
     }
+
+    /// The next records: `most` of them, or fewer if they are large. Records may share or compress their code, so
+    /// the size of the file is no bound on theirs.
+    pub fn next_batch(&mut self, most: usize) -> Vec<Pending> {
+        const FULL_BYTES: usize = 32 << 20;
+        let (mut batch, mut bytes) = (Vec::new(), 0);
+        while batch.len() < most
+            && bytes < FULL_BYTES
+            && let Some(pending) = self.next_pending()
+        {
+            bytes += match &pending.content {
+                Ok(Content::Pipeline(pipeline)) => pipeline.heap_bytes(),
+                Ok(Content::Case(entry)) => entry.json.len(),
+                Err(_) => 0,
+            };
+            batch.push(pending);
+        }
+        batch
+    }
 }
 
 fn records(
@@ -135,6 +154,11 @@ fn records(
         Format::Other(_) => bail!("it is {format}, and of no format that holds guest shaders"),
     };
     Ok(Box::new(pipelines.map(|pipeline| pipeline.map(Content::Pipeline))))
+}
+
+/// The context of a fault that hides where the next record starts.
+fn skipped_tail(index: u64, start: u64, file_bytes: u64) -> String {
+    format!("record {index} at {start:#x} (the last {} bytes are skipped)", file_bytes - start)
 }
 
 impl Iterator for Reader {

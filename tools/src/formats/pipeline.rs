@@ -1,6 +1,7 @@
 //! What every reader gives: guest programs, and what their file knows of the state around them.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 
 use anyhow::{Result, ensure};
 use heaviside::vulkan::FixedState;
@@ -9,6 +10,8 @@ use heaviside_recompiler::{
     ConstantAddress, Conventions, Environment, Header, InputTopology, ShaderState, SliceEnvironment, Stage,
     TextureFacts, TextureUse, attribute,
 };
+
+use crate::suite::texture_id;
 
 /// Programs that run together. A file that holds lone programs gives one pipeline for each.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -88,6 +91,12 @@ impl Pipeline {
         self.state.fixed_point_size = self.state.topology == InputTopology::Points && !is_written;
     }
 
+    /// About how much memory it holds.
+    pub(super) fn heap_bytes(&self) -> usize {
+        let textures = |program: &GuestProgram| program.textures.capacity() * size_of::<(TextureKey, TextureFacts)>();
+        self.programs.iter().map(|it| it.code.len() + size_of_val(it.constants.words()) + textures(it)).sum()
+    }
+
     /// Fails unless the programs can form a pipeline.
     pub fn check_stages(&self) -> Result<()> {
         let stages: Vec<Stage> = self.programs.iter().map(|program| program.stage).collect();
@@ -100,7 +109,7 @@ impl Pipeline {
 }
 
 /// How a file identifies a texture.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum TextureKey {
     /// By its index in the texture pool: the low 20 bits of its handle.
     PoolIndex(u32),
@@ -113,7 +122,7 @@ pub enum TextureKey {
 impl TextureKey {
     /// The key of the texture that `handle` names.
     pub fn of_handle(handle: u32) -> Self {
-        Self::PoolIndex(handle & 0xf_ffff)
+        Self::PoolIndex(texture_id(handle))
     }
 }
 
@@ -131,13 +140,13 @@ pub struct GuestProgram {
     /// Where it started in the guest's code region.
     pub start_offset: u32,
     /// The textures that are known.
-    pub textures: Vec<(TextureKey, TextureFacts)>,
+    pub textures: HashMap<TextureKey, TextureFacts>,
 }
 
 impl GuestProgram {
     /// A program of which nothing else is known.
     pub fn new(stage: Stage, code: Vec<u8>, conventions: Conventions) -> Self {
-        Self { stage, code, constants: Constants::default(), conventions, start_offset: 0, textures: Vec::new() }
+        Self { stage, code, constants: Constants::default(), conventions, start_offset: 0, textures: HashMap::new() }
     }
 
     /// Its header, unless it is a compute program or is cut short.
@@ -165,7 +174,7 @@ impl GuestProgram {
     pub fn facts(&self, texture: &TextureUse) -> Option<TextureFacts> {
         let by_handle = (0..texture.handle.count.max(1)).filter_map(|element| self.handle(texture, element));
         let by_location = texture.handle.terms.iter().flatten().map(|term| TextureKey::Location(term.word));
-        let find = |key| self.textures.iter().find(|entry| entry.0 == key).map(|entry| entry.1);
+        let find = |key| self.textures.get(&key).copied();
         find(TextureKey::Use(*texture))
             .or_else(|| by_location.chain(by_handle.map(TextureKey::of_handle)).find_map(find))
     }

@@ -1,5 +1,7 @@
 //! The graphics pipeline cache of Skyline and Strato.
 
+use std::collections::HashMap;
+
 use anyhow::{Context, Result, anyhow, ensure};
 use ash::vk;
 use heaviside::vulkan::{BlendEquation, FixedState, StencilFace, TargetBlend, VertexAttribute, VertexBinding};
@@ -8,7 +10,7 @@ use xxhash_rust::xxh64::xxh64;
 
 use super::pipeline::{constant_address, conventions_of_texture_slot};
 use super::source::{Record, Source};
-use super::{GuestProgram, Pipeline, Pipelines, TextureKey, registers, yuzu};
+use super::{GuestProgram, Pipeline, Pipelines, TextureKey, registers, skipped_tail, yuzu};
 
 const HEADER_BYTES: u64 = 12;
 const VERSION: u32 = 3;
@@ -27,25 +29,29 @@ pub(super) fn read(mut source: Source) -> Result<Pipelines> {
                 .then(|| Err(anyhow!("record count: the file ends after {index} of {count} records")));
         }
         let mut end = start;
-        let record = record(&mut source, &mut end).inspect(|_| offset = Some(end));
-        let context = || format!("record {index} at {start:#x} (the last {} bytes are skipped)", size - start);
-        Some(record.map(|pipeline| Pipeline { name: index.to_string(), ..pipeline }).with_context(context))
+        let body = body(&mut source, &mut end).inspect(|_| offset = Some(end));
+        let body = body.with_context(|| skipped_tail(index.into(), start, size));
+        let pipeline = body.and_then(|body| pipeline(&body.0).with_context(|| format!("record {index}")));
+        Some(pipeline.map(|pipeline| Pipeline { name: index.to_string(), ..pipeline }))
     })))
 }
 
-fn record(source: &mut Source, offset: &mut u64) -> Result<Pipeline> {
+/// The body of the record at `offset`. Once its checksum is right, so is the place of the next one.
+fn body(source: &mut Source, offset: &mut u64) -> Result<Record> {
     let head = source.advance(offset, 12, "record header")?;
     ensure!(head.size(8) <= MAX_BODY_BYTES, "record size: {} is more than {MAX_BODY_BYTES}", head.size(8));
     let body = source.advance(offset, head.size(8), "record size")?;
     ensure!(xxh64(&body.0, 0) == head.u64(0), "checksum: it does not match the record");
+    Ok(body)
+}
 
-    let mut body = body.0.as_slice();
+fn pipeline(mut body: &[u8]) -> Result<Pipeline> {
     let counts = Record::take(&mut body, 16, "counts")?;
     let key = Record::take(&mut body, counts.size(0), "key size")?;
     let constants = Record::take(&mut body, counts.size(4) * 16, "constant value count")?;
     let types = Record::take(&mut body, counts.size(8) * 8, "texture type count")?;
     let texture = |at| Ok((TextureKey::PoolIndex(types.u32(at)), yuzu::texture_type(types.u32(at + 4))?));
-    let textures = types.entries(8).map(texture).collect::<Result<Vec<_>>>()?;
+    let textures = types.entries(8).map(texture).collect::<Result<HashMap<_, _>>>()?;
     let known_key = key.0.len() == KEY_BYTES;
     ensure!(counts.u32(12) <= 6, "stage count: {} is more than 6", counts.u32(12));
 

@@ -6,8 +6,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
+use crate::text::decoded;
+
 /// The most bytes that one program, or any other single field, may have.
 pub const MAX_FIELD_BYTES: u64 = 16 << 20;
+
+fn check_size(bytes: u64, field: &str) -> Result<()> {
+    ensure!(bytes <= MAX_FIELD_BYTES, "{field}: {bytes} bytes is more than the limit of {MAX_FIELD_BYTES}");
+    Ok(())
+}
 
 trait Stream: BufRead + Seek + Send {}
 impl<T: BufRead + Seek + Send> Stream for T {}
@@ -79,10 +86,9 @@ impl Source {
         self.size
     }
 
-    /// All of the file, as UTF-8 text without its byte-order mark.
+    /// All of the file, as text.
     pub fn text(&mut self) -> Result<String> {
-        let text = String::from_utf8(self.read(0, self.size, "text")?.0).context("it is not UTF-8 text")?;
-        Ok(text.strip_prefix('\u{feff}').map(str::to_owned).unwrap_or(text))
+        io::read_to_string(decoded(self.read(0, self.size, "text")?.0.as_slice())).context("it is not UTF-8 text")
     }
 
     /// The file called `name` in the same folder, if there is one.
@@ -104,7 +110,7 @@ impl Source {
     /// Exactly `bytes` bytes at `offset`.
     pub(super) fn read(&mut self, offset: u64, bytes: u64, field: &str) -> Result<Record> {
         self.check(offset, bytes, field)?;
-        ensure!(bytes <= MAX_FIELD_BYTES, "{field}: {bytes} bytes is more than the limit of {MAX_FIELD_BYTES}");
+        check_size(bytes, field)?;
         let mut data = vec![0; bytes as usize];
         self.at(offset).and_then(|stream| stream.read_exact(&mut data)).with_context(|| field.to_owned())?;
         Ok(Record(data))
@@ -147,8 +153,9 @@ pub(super) struct Record(pub Vec<u8>);
 impl Record {
     /// Reads a field from a stream that has no length of its own.
     pub fn take(stream: &mut impl Read, bytes: u64, field: &str) -> Result<Self> {
-        ensure!(bytes <= MAX_FIELD_BYTES, "{field}: {bytes} bytes is more than the limit of {MAX_FIELD_BYTES}");
-        let mut data = Vec::new();
+        check_size(bytes, field)?;
+        // The size is only a claim, so room is made for no more than a usual program.
+        let mut data = Vec::with_capacity(bytes.min(1 << 16) as usize);
         stream.take(bytes).read_to_end(&mut data).with_context(|| field.to_owned())?;
         ensure!(data.len() as u64 == bytes, "{field}: the data ends after {} of its {bytes} bytes", data.len());
         Ok(Self(data))

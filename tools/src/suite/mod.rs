@@ -1,24 +1,33 @@
 //! Reads suites: JSON Lines of test cases, usually gzipped.
 
+mod bytes;
 mod case;
 mod format;
 mod pipeline;
+mod selection;
+mod step;
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use flate2::bufread::MultiGzDecoder;
-use regex_lite::Regex;
 use serde::Deserialize;
 
+pub use bytes::Bytes;
 pub use case::*;
 pub use format::Format;
 pub use pipeline::{FirstPipeline, TEXTURE_ID_BITS, texture_id};
+pub use selection::Selection;
+pub use step::*;
 
-/// The longest line. Real cases stay below a fiftieth of it.
-const MAX_CASE_BYTES: u64 = 256 << 20;
+use crate::text::decoded;
+
+/// The longest line. Real cases stay below a tenth of it.
+const MAX_CASE_BYTES: u64 = 64 << 20;
+/// The most JSON values in a case, each of which takes many times its text to parse.
+const MAX_CASE_VALUES: usize = 1 << 20;
 
 /// A case that has not been parsed beyond its name.
 #[derive(Clone, Debug)]
@@ -49,15 +58,6 @@ impl Entry {
     pub fn case(&self) -> Result<Case> {
         Case::from_json(&self.json)
     }
-
-    fn tags(&self) -> Vec<String> {
-        #[derive(Deserialize)]
-        struct Tagged {
-            tags: Vec<String>,
-        }
-        // A malformed case is reported when it is run.
-        serde_json::from_str::<Tagged>(&self.json).map(|case| case.tags).unwrap_or_default()
-    }
 }
 
 impl Case {
@@ -81,12 +81,10 @@ impl<'a> Suite<'a> {
 
     /// Reads a suite, gzipped or not.
     pub fn new(mut reader: impl BufRead + Send + 'a) -> Result<Self> {
-        let reader: Box<dyn BufRead + Send> = if reader.fill_buf()?.starts_with(&[0x1f, 0x8b]) {
-            Box::new(BufReader::with_capacity(1 << 16, MultiGzDecoder::new(reader)))
-        } else {
-            Box::new(reader)
-        };
-        Ok(Self { reader: Some(reader), line: 0 })
+        let is_gzip = reader.fill_buf()?.starts_with(&[0x1f, 0x8b]);
+        let bytes: Box<dyn Read + Send> =
+            if is_gzip { Box::new(MultiGzDecoder::new(reader)) } else { Box::new(reader) };
+        Ok(Self { reader: Some(Box::new(BufReader::with_capacity(1 << 16, decoded(bytes)))), line: 0 })
     }
 
     fn read(&mut self) -> Result<Option<Entry>> {
@@ -95,6 +93,7 @@ impl<'a> Suite<'a> {
             self.line += 1;
             let length = reader.take(MAX_CASE_BYTES).read_line(&mut json)?;
             ensure!((length as u64) < MAX_CASE_BYTES, "it is longer than {} MiB", MAX_CASE_BYTES >> 20);
+            ensure!(!has_too_many_values(&json), "it has more than {MAX_CASE_VALUES} values");
             json.truncate(json.trim_end().len());
             if length == 0 {
                 self.reader = None;
@@ -106,63 +105,17 @@ impl<'a> Suite<'a> {
     }
 }
 
+/// Every value but the outermost follows one of three marks, which base64 lacks.
+fn has_too_many_values(json: &str) -> bool {
+    json.len() > MAX_CASE_VALUES
+        && json.bytes().filter(|byte| matches!(byte, b',' | b'[' | b'{')).count() >= MAX_CASE_VALUES
+}
+
 impl Iterator for Suite<'_> {
     type Item = Result<Entry>;
 
     fn next(&mut self) -> Option<Self::Item> {
         let entry = self.read().with_context(|| format!("line {} is not a case", self.line));
         entry.inspect_err(|_| self.reader = None).transpose()
-    }
-}
-
-/// The cases that a command works on.
-#[derive(Clone, Debug, Default, clap::Args)]
-pub struct Selection {
-    /// Files of cases, one JSON object a line, gzipped or not
-    #[arg(required = true, value_name = "SUITE")]
-    pub suites: Vec<PathBuf>,
-    /// Only the cases whose name matches
-    #[arg(long, value_name = "REGEX")]
-    pub filter: Option<Regex>,
-    /// Leave out the cases whose name matches
-    #[arg(long, value_name = "REGEX")]
-    pub exclude: Option<Regex>,
-    /// Only the cases with one of these tags
-    #[arg(long, value_name = "TAG", value_delimiter = ',')]
-    pub tag: Vec<String>,
-    /// Leave out the cases with one of these tags
-    #[arg(long, value_name = "TAG", value_delimiter = ',')]
-    pub skip_tag: Vec<String>,
-    /// Only about one case in N, the same ones each time
-    #[arg(long, value_name = "N")]
-    pub sample: Option<std::num::NonZeroU64>,
-}
-
-impl Selection {
-    /// The selected cases of all suites, in order.
-    pub fn entries(&self) -> Result<Vec<Entry>> {
-        let mut entries = Vec::new();
-        for path in &self.suites {
-            let selected = Suite::open(path).and_then(|suite| {
-                suite
-                    .filter(|entry| entry.as_ref().map_or(true, |entry| self.selects(entry)))
-                    .collect::<Result<Vec<_>>>()
-            });
-            entries.extend(selected.with_context(|| path.display().to_string())?);
-        }
-        ensure!(!entries.is_empty(), "no case is selected");
-        Ok(entries)
-    }
-
-    fn selects(&self, entry: &Entry) -> bool {
-        let named = self.filter.as_ref().is_none_or(|filter| filter.is_match(&entry.name))
-            && !self.exclude.as_ref().is_some_and(|exclude| exclude.is_match(&entry.name))
-            && self.sample.is_none_or(|n| xxhash_rust::xxh3::xxh3_64(entry.name.as_bytes()) % n == 0);
-        if !named || (self.tag.is_empty() && self.skip_tag.is_empty()) {
-            return named;
-        }
-        let tags = entry.tags();
-        let has_any = |wanted: &[String]| wanted.iter().any(|tag| tags.contains(tag));
-        (self.tag.is_empty() || has_any(&self.tag)) && !has_any(&self.skip_tag)
     }
 }

@@ -7,6 +7,7 @@ use heaviside_recompiler::{
     TessOutput, TessSpacing, Tessellation, TextureType, TextureUse,
 };
 use heaviside_tools::formats::{GuestProgram, Hints, Pipeline, Reader, Source};
+use xxhash_rust::xxh64::xxh64;
 
 use crate::files::caches::{self, Yuzu, assert_state};
 use crate::files::{self, Bytes, SAMPLES, literals, sample};
@@ -287,6 +288,26 @@ fn a_damaged_tail_keeps_the_records_before_it() {
         let (read, errors) = read_bytes(&file[..file.len() - 100]);
         assert_programs(&read, &pipelines[..2]);
         assert!(errors.len() == 1 && errors[0].contains("record 2 at"), "{errors:?}");
+    }
+}
+
+#[test]
+fn a_whole_record_with_a_wrong_value_hides_no_other() {
+    const NO_TOPOLOGY: u8 = 15;
+    let pipelines = &mixed()[..3];
+    let mut yuzu = Yuzu::LAST.file(pipelines);
+    yuzu[Yuzu::LAST.file(&pipelines[..1]).len() - Yuzu::LAST.key_bytes + 51] |= NO_TOPOLOGY;
+
+    let (mut skyline, body) = (caches::skyline(pipelines), 24..caches::skyline(&pipelines[..1]).len());
+    skyline[body.start + 16 + 52] |= NO_TOPOLOGY << 5;
+    skyline[body.start + 16 + 53] |= NO_TOPOLOGY >> 3;
+    let checksum = xxh64(&skyline[body], 0);
+    skyline[12..20].copy_from_slice(&checksum.to_le_bytes());
+
+    for file in [yuzu, skyline] {
+        let (read, errors) = read_bytes(&file);
+        assert_programs(&read, &pipelines[1..]);
+        assert_eq!(errors, ["game.bin: record 0: pipeline key: topology: 15 is not one of its values"]);
     }
 }
 

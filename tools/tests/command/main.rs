@@ -7,8 +7,10 @@ mod device;
 mod dump;
 mod files;
 mod formats;
+mod limits;
 mod replay;
 mod report;
+mod text;
 
 use std::fs;
 use std::process::Command;

@@ -14,6 +14,8 @@ use super::{Constants, GuestProgram, Hints, Pipeline, Pipelines, bare};
 
 const HEADER_BYTES: u64 = 32;
 const GUEST_ENTRY_BYTES: u64 = 16;
+/// The start of a stream that RFC 7932 forbids, but for which the decoder would fill a window of up to 1 GiB.
+const BROTLI_LARGE_WINDOW: u32 = 0x11;
 
 /// An index and the data that it points into.
 struct Store {
@@ -119,6 +121,8 @@ fn unpack<T>(source: &mut Source, offset: u64, read: impl FnOnce(&mut dyn Read) 
     let name = source.path().file_name().unwrap_or_default().display().to_string();
     let unpacked = || {
         let compression = source.read(offset, 1, "data offset")?.u8(0);
+        let has_large_window = compression == 2 && source.peek(offset + 1, 1)?.bits(0, 0, 7) == BROTLI_LARGE_WINDOW;
+        ensure!(!has_large_window, "compression: the Brotli window is larger than the standard's 16 MiB");
         let stream = source.at(offset + 1)?;
         let mut stream: Box<dyn Read> = match compression {
             0 => return read(stream),

@@ -9,6 +9,9 @@ use crate::formats::pipeline::{constant_address, conventions_of_texture_slot};
 use crate::formats::source::{MAX_FIELD_BYTES, Record, Source};
 use crate::formats::{GuestProgram, Pipeline, TextureKey, registers};
 
+/// A table holds only what one program's translation asked for, which is seldom more than a hundred entries.
+const MAX_TABLE_ENTRIES: u64 = 1 << 16;
+
 /// A table that follows the code.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Table {
@@ -85,7 +88,8 @@ pub(super) fn read(source: &mut Source, offset: &mut u64, layout: Layout, pipeli
 
     let mut table = |table: Table, entry_bytes: u64, field: &str| {
         let count = layout.tables.iter().position(|&it| it == table).map_or(0, |index| head.u64(8 + index * 8));
-        source.advance(offset, count.saturating_mul(entry_bytes), field)
+        ensure!(count <= MAX_TABLE_ENTRIES, "{field}: {count} is more than {MAX_TABLE_ENTRIES}");
+        source.advance(offset, count * entry_bytes, field)
     };
     let types = table(TextureTypes, 8, "texture type count")?;
     table(ComponentKinds, 5, "texture component count")?;

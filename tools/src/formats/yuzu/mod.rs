@@ -12,8 +12,8 @@ use heaviside_recompiler::Stage;
 use self::environment::Layout;
 pub(super) use self::environment::texture_type;
 use self::key::{HASH_BYTES, KeyKind};
-use super::source::Source;
-use super::{Pipeline, Pipelines};
+use super::source::{Record, Source};
+use super::{Pipeline, Pipelines, skipped_tail};
 
 const HEADER_BYTES: u64 = 12;
 const COMPUTE_KEY_BYTES: u64 = 24;
@@ -37,19 +37,20 @@ pub(super) fn read(mut source: Source) -> Result<Pipelines> {
 
     Ok(Box::new((0..).map_while(move |index: u64| {
         let (start, size) = (cache.offset, cache.source.size());
-        (start < size).then(|| match cache.record() {
-            Ok(pipeline) => Ok(Pipeline { name: index.to_string(), ..pipeline }),
-            Err(error) => {
-                cache.offset = size;
-                Err(error
-                    .context(format!("record {index} at {start:#x} (the last {} bytes are skipped)", size - start)))
+        (start < size).then(|| {
+            let record = cache.record().inspect_err(|_| cache.offset = size);
+            let (mut pipeline, key) = record.with_context(|| skipped_tail(index, start, size))?;
+            if let Some((kind, key)) = key {
+                kind.apply(&key, &mut pipeline).with_context(|| format!("record {index}: pipeline key"))?;
             }
+            Ok(Pipeline { name: index.to_string(), ..pipeline })
         })
     })))
 }
 
 impl Cache {
-    fn record(&mut self) -> Result<Pipeline> {
+    /// The next record's programs, and its key if they draw. After an error the next record cannot be found.
+    fn record(&mut self) -> Result<(Pipeline, Option<(KeyKind, Record)>)> {
         let count = self.source.advance(&mut self.offset, 4, "stage count")?.u32(0);
         ensure!((1..=MAX_STAGES).contains(&count), "stage count: {count} is not from 1 to {MAX_STAGES}");
         let mut pipeline = Pipeline::default();
@@ -60,16 +61,12 @@ impl Cache {
         pipeline.check_stages()?;
         if pipeline.programs[0].stage == Stage::Compute {
             self.source.advance(&mut self.offset, COMPUTE_KEY_BYTES, "compute key")?;
-        } else {
-            let kind = match self.key {
-                Some(kind) => kind,
-                None => self.find_key()?,
-            };
-            self.key = Some(kind);
-            let key = self.source.advance(&mut self.offset, kind.bytes(), "pipeline key")?;
-            kind.apply(&key, &mut pipeline).context("pipeline key")?;
+            return Ok((pipeline, None));
         }
-        Ok(pipeline)
+        let kind = self.key.map_or_else(|| self.find_key(), Ok)?;
+        self.key = Some(kind);
+        let key = self.source.advance(&mut self.offset, kind.bytes(), "pipeline key")?;
+        Ok((pipeline, Some((kind, key))))
     }
 
     /// The kind of the graphics key at the current offset.
