@@ -1,4 +1,4 @@
-//! What is drawn to: one colour target and a depth target, by a render pass or by dynamic rendering.
+//! What is drawn to: one colour target and a depth and stencil target, by a render pass or by dynamic rendering.
 
 use std::sync::Arc;
 
@@ -24,8 +24,14 @@ pub struct Canvas {
 }
 
 impl Canvas {
-    pub fn new(host: &Host, side: u32, samples: vk::SampleCountFlags, with_render_pass: bool) -> Result<Self, Failure> {
-        let mut targets = Targets { depth_stencil: vk::Format::D16_UNORM, samples, ..Targets::default() };
+    pub fn new(
+        host: &Host,
+        side: u32,
+        depth_stencil: vk::Format,
+        samples: vk::SampleCountFlags,
+        with_render_pass: bool,
+    ) -> Result<Self, Failure> {
+        let mut targets = Targets { depth_stencil, samples, ..Targets::default() };
         targets.colors[0] = vk::Format::R8G8B8A8_UNORM;
         let color_image = |samples| host.image(targets.colors[0], side, samples, vk::ImageUsageFlags::COLOR_ATTACHMENT);
         let color = color_image(samples)?;
@@ -38,7 +44,7 @@ impl Canvas {
         if with_render_pass {
             let views = [color.view, depth.view];
             let info = vk::FramebufferCreateInfo::default().attachments(&views).width(side).height(side).layers(1);
-            // SAFETY: every device can draw to these formats, and the views are in the order of the attachments.
+            // SAFETY: images of these formats were made to be drawn to, and the views are in the order of the attachments.
             unsafe {
                 let raw = host.own(targets.create_render_pass(host.device())?, ash::Device::destroy_render_pass);
                 let framebuffer = host.raw().create_framebuffer(&info.render_pass(raw), None)?;
@@ -89,7 +95,10 @@ impl Canvas {
                 let attach =
                     |image: Image| vk::RenderingAttachmentInfo::default().image_view(image.view).image_layout(GENERAL);
                 let (colors, depth) = ([attach(self.color)], attach(self.depth));
-                let info = vk::RenderingInfo::default().render_area(self.area()).layer_count(1);
+                let mut info = vk::RenderingInfo::default().render_area(self.area()).layer_count(1);
+                if self.targets.stencil_format() != vk::Format::UNDEFINED {
+                    info = info.stencil_attachment(&depth);
+                }
                 device.cmd_begin_rendering(commands, &info.color_attachments(&colors).depth_attachment(&depth));
             }
             let viewport = vk::Viewport { width: side, height: side, max_depth: 1.0, ..Default::default() };

@@ -143,8 +143,11 @@ impl Host {
     pub fn image_of(&self, info: vk::ImageCreateInfo) -> VkResult<Image> {
         let (device, format, level_count, layer_count) = (self.raw(), info.format, info.mip_levels, info.array_layers);
         let view_type = if layer_count > 1 { vk::ImageViewType::TYPE_2D_ARRAY } else { vk::ImageViewType::TYPE_2D };
-        let is_depth = info.usage.contains(vk::ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT);
-        let aspect_mask = if is_depth { vk::ImageAspectFlags::DEPTH } else { vk::ImageAspectFlags::COLOR };
+        let aspect_mask = match format {
+            vk::Format::D16_UNORM => vk::ImageAspectFlags::DEPTH,
+            vk::Format::D32_SFLOAT_S8_UINT => vk::ImageAspectFlags::DEPTH | vk::ImageAspectFlags::STENCIL,
+            _ => vk::ImageAspectFlags::COLOR,
+        };
         let range = vk::ImageSubresourceRange { aspect_mask, level_count, layer_count, ..Default::default() };
         // SAFETY: the memory meets the image's requirements, and the view and the barrier cover what it has.
         unsafe {

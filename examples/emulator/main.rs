@@ -46,7 +46,7 @@ struct Frame {
 fn main() -> Result<(), Failure> {
     // An emulator that has a device already hands it over with `Device::new`.
     let host = Host::new(&DeviceOptions::default())?;
-    let canvas = Canvas::new(&host, 16, vk::SampleCountFlags::TYPE_1, true)?;
+    let canvas = Canvas::new(&host, 16, vk::Format::D16_UNORM, vk::SampleCountFlags::TYPE_1, true)?;
     let options = Options { render_pass: canvas.render_pass_source(), ..Options::default() };
     // SAFETY: the render pass belongs to the host, which outlives the manager.
     let manager = unsafe { ShaderManager::new(host.device(), options) }?;

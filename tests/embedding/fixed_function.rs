@@ -2,7 +2,7 @@
 
 use heaviside::ash::vk;
 use heaviside::recompiler::{DepthMode, Stage};
-use heaviside::{BlendEquation, DynamicStates, Error, FixedState, VertexAttribute, VertexBinding};
+use heaviside::{BlendEquation, DynamicStates, Error, FixedState, StencilFace, VertexAttribute, VertexBinding};
 
 use crate::kit::console::FULL_SCREEN;
 use crate::kit::{Rig, Setup, fragment, painting, shade, vertex};
@@ -66,6 +66,74 @@ fn depth_is_tested_in_either_range() {
             rig.draw();
         }
         assert_eq!(rig.finish_with(on_first_pixel(&rig))[0], [0, 0, 2, 0]);
+    }
+}
+
+#[test]
+fn the_stencil_takes_each_outcome_by_face() {
+    use vk::{CompareOp as Compare, StencilOp as Op};
+    let face = |compare, fail, depth_fail, pass| StencilFace { compare, fail, depth_fail, pass };
+    let (raise, lower, invert) = (Op::INCREMENT_AND_WRAP, Op::DECREMENT_AND_WRAP, Op::INVERT);
+    // The stencil starts at 0 and the reference is 5.
+    let cases = [
+        (face(Compare::ALWAYS, lower, raise, Op::REPLACE), Compare::ALWAYS, 5),
+        (face(Compare::GREATER, lower, raise, invert), Compare::NEVER, 1),
+        (face(Compare::LESS, lower, raise, Op::REPLACE), Compare::ALWAYS, 255),
+    ];
+    for setup in Setup::every_path() {
+        let mut rig = Rig::new(Setup { depth_stencil: vk::Format::D32_SFLOAT_S8_UINT, ..setup });
+        rig.bind(&vertex(0));
+        let marks = [1, 2].map(|mark| rig.load(&fragment(mark)).1);
+        for ((tested, depth_compare, wanted), is_front) in cases.into_iter().flat_map(|it| [(it, true), (it, false)]) {
+            let mut draw = |mark: usize, own: StencilFace, depth_compare| {
+                rig.context.bind_program(Stage::Fragment, Some(marks[mark]));
+                let FixedState { raster, depth_stencil: tests, .. } = rig.context.fixed_state_mut();
+                // The triangle is clockwise.
+                raster.front_face = if is_front { vk::FrontFace::CLOCKWISE } else { vk::FrontFace::COUNTER_CLOCKWISE };
+                (tests.depth_test, tests.depth_compare, tests.stencil_test) = (true, depth_compare, true);
+                (tests.front, tests.back) =
+                    if is_front { (own, Default::default()) } else { (Default::default(), own) };
+                rig.draw();
+            };
+            draw(0, tested, depth_compare);
+            draw(1, face(Compare::EQUAL, Op::KEEP, Op::KEEP, Op::KEEP), Compare::ALWAYS);
+            // The second draw shows only if its reference is what the first one left.
+            let (host, mut to_first_pixel, both) =
+                (rig.host.clone(), on_first_pixel(&rig), vk::StencilFaceFlags::FRONT_AND_BACK);
+            // SAFETY: the command buffer is recording.
+            let pixels = rig.finish_with(|commands, draw| unsafe {
+                to_first_pixel(commands, draw);
+                host.raw().cmd_set_stencil_compare_mask(commands, both, 0xff);
+                host.raw().cmd_set_stencil_write_mask(commands, both, 0xff);
+                host.raw().cmd_set_stencil_reference(commands, both, [5, wanted][draw]);
+            });
+            assert_eq!(pixels[0], [0, 0, 2, 0], "{tested:?}, front: {is_front}");
+        }
+    }
+}
+
+#[test]
+fn a_logic_op_takes_the_place_of_blending() {
+    let (stored, drawn) = (0b0101_1100, 0b0011_1010);
+    let cases = [
+        (vk::LogicOp::CLEAR, 0),
+        (vk::LogicOp::XOR, drawn ^ stored),
+        (vk::LogicOp::AND_REVERSE, drawn & !stored),
+        (vk::LogicOp::OR_INVERTED, !drawn | stored),
+    ];
+    for setup in Setup::every_path() {
+        let mut rig = Rig::new(setup);
+        for (logic_op, wanted) in cases {
+            rig.context.fixed_state_mut().blend = Default::default();
+            rig.bind_both(&vertex(0), &fragment(stored));
+            rig.draw();
+            let blend = &mut rig.context.fixed_state_mut().blend;
+            (blend.logic_op_enable, blend.logic_op) = (true, logic_op);
+            (blend.targets[0].enable, blend.targets[0].color.destination) = (true, vk::BlendFactor::ONE);
+            rig.bind(&fragment(drawn));
+            rig.draw();
+            assert_eq!(rig.finish_with(on_first_pixel(&rig))[0][2], wanted, "{logic_op:?}");
+        }
     }
 }
 

@@ -11,6 +11,7 @@ mod passthrough;
 mod pipelines;
 mod prepass;
 mod programs;
+mod raster;
 mod resources;
 mod scaling;
 mod shader_state;

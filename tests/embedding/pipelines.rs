@@ -106,7 +106,8 @@ fn eight_threads_compile_each_thing_once() {
         let mut rig = Rig::new(Setup::with(|options| (options.libraries, options.worker_threads) = (libraries, 2)));
         let start = Barrier::new(THREADS.into());
         let play = |thread: u8| {
-            let canvas = Canvas::new(&rig.host, Rig::SIDE, vk::SampleCountFlags::TYPE_1, false).unwrap();
+            let canvas =
+                Canvas::new(&rig.host, Rig::SIDE, vk::Format::D16_UNORM, vk::SampleCountFlags::TYPE_1, false).unwrap();
             let mut own = Rig::sharing(&rig.host, canvas, rig.manager.clone()).unwrap();
             own.bind(&vertex(1));
             start.wait();

@@ -22,6 +22,7 @@ use heaviside::vulkan::device::{Description, DeviceOptions};
 use heaviside::{
     ConstantBuffer, Counters, Device, GraphicsContext, GuestProgram, Options, Packet, Recorder, ShaderManager,
 };
+pub use heaviside_testkit::heap;
 
 use canvas::{Canvas, Pixel};
 use console::{Console, FULL_SCREEN};
@@ -55,7 +56,6 @@ pub fn shade_bits(level: u8) -> u32 {
 pub fn bytes_of(words: &[u32]) -> Vec<u8> {
     words.iter().flat_map(|word| word.to_le_bytes()).collect()
 }
-pub use heaviside_testkit::heap;
 
 #[global_allocator]
 static HEAP: heap::Counting = heap::Counting;
@@ -69,6 +69,7 @@ pub struct Setup {
     pub adjust: fn(&mut Profile),
     pub render_pass: bool,
     pub validate: bool,
+    pub depth_stencil: vk::Format,
     pub samples: vk::SampleCountFlags,
     /// There are no workers by default, so that a test decides when jobs run.
     pub options: Options,
@@ -82,6 +83,7 @@ impl Default for Setup {
             adjust: |_| {},
             render_pass: false,
             validate: true,
+            depth_stencil: vk::Format::D16_UNORM,
             samples: vk::SampleCountFlags::TYPE_1,
             options,
         }
@@ -160,7 +162,7 @@ impl Rig {
 
     /// `device` is the host's, perhaps reached through other functions.
     pub fn on(host: &Arc<Host>, device: &Device, setup: Setup) -> heaviside::Result<Self> {
-        let canvas = Canvas::new(host, Self::SIDE, setup.samples, setup.render_pass).unwrap();
+        let canvas = Canvas::new(host, Self::SIDE, setup.depth_stencil, setup.samples, setup.render_pass).unwrap();
         let options = Options { render_pass: canvas.render_pass_source(), ..setup.options };
         // SAFETY: the render pass is the host's, which the rig drops last.
         Self::sharing(host, canvas, unsafe { ShaderManager::new(device, options) }?)
