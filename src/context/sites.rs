@@ -55,19 +55,23 @@ pub(super) struct Sites {
     by_address: BTreeSet<(u64, Stage)>,
     /// No site is longer, which bounds how far below a write one that it hits can start.
     longest: u32,
+    /// Whether a site was evicted since the last write. Its program may still be bound.
+    has_forgotten: bool,
 }
 
 impl Sites {
     const PARSES_PER_SITE: usize = 8;
 
     pub fn new(capacity: usize) -> Self {
-        Self { sites: LruCache::unbounded(), capacity: capacity.max(1), by_address: BTreeSet::new(), longest: 0 }
+        let (sites, by_address) = (LruCache::unbounded(), BTreeSet::new());
+        Self { sites, capacity: capacity.max(1), by_address, longest: 0, has_forgotten: false }
     }
 
-    /// Has the programs that overlap `written` compared with memory at their next use. Tells whether there are any.
+    /// Has the programs that overlap `written` compared with memory at their next use.
+    /// Tells whether the bound programs must be looked up again.
     pub fn memory_written(&mut self, written: &Range<u64>) -> bool {
         let lowest = written.start.saturating_sub(self.longest.into());
-        let mut is_hit = false;
+        let mut is_hit = std::mem::take(&mut self.has_forgotten);
         for place in self.by_address.range((lowest, Stage::VertexA)..(written.end, Stage::VertexA)) {
             let site = self.sites.peek_mut(place);
             if let Some(site) = site.filter(|site| place.0.saturating_add(site.extent.into()) > written.start) {
@@ -116,6 +120,7 @@ impl Sites {
             && let Some((oldest, _)) = self.sites.pop_lru()
         {
             self.by_address.remove(&oldest);
+            self.has_forgotten = true;
         }
         let site = self.sites.get_or_insert_mut(place, Site::default);
         site.parses.truncate(Self::PARSES_PER_SITE - 1);

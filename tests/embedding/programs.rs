@@ -64,6 +64,18 @@ fn another_thread_reports_a_write_to_a_program_that_is_not_bound() {
 }
 
 #[test]
+fn a_write_reaches_a_bound_program_whose_address_was_forgotten() {
+    let mut rig = Rig::new(Setup::with(|options| options.capacities.programs = 2));
+    let program = rig.bind(&vertex(1));
+    for mark in 1..=3 {
+        rig.bind(&fragment(mark));
+        rig.draw();
+    }
+    rig.overwrite(program, &vertex(9));
+    assert_eq!(rig.pixel(), [0, 0, 3, 9]);
+}
+
+#[test]
 fn a_changed_literal_never_meets_a_stale_shader() {
     let mut rig = Rig::new(Setup::default());
     rig.bind_both(&vertex(0), &painting("MOV R0, c[0x1][0x4]"));
