@@ -61,41 +61,63 @@ pub(crate) struct Cache<T> {
 }
 
 struct State<T> {
-    entries: LruCache<Key, Arc<Once<Arc<T>>>, KeyHashing>,
+    entries: LruCache<Key, Cell<T>, KeyHashing>,
+    /// That of all entries.
+    weight: usize,
     evictions: u64,
+}
+
+struct Cell<T> {
+    value: Arc<Once<Arc<T>>>,
+    weight: usize,
 }
 
 impl<T> Cache<T> {
     pub fn new(capacity: usize) -> Self {
         let entries = LruCache::unbounded_with_hasher(KeyHashing::default());
-        Self { capacity: capacity.max(1), state: Mutex::new(State { entries, evictions: 0 }) }
+        Self { capacity, state: Mutex::new(State { entries, weight: 0, evictions: 0 }) }
     }
 
     /// The outcome for `key`, if there is one already.
     #[inline]
     pub fn get(&self, key: Key) -> Option<Result<Arc<T>>> {
-        self.state.lock().entries.get(&key)?.get().map(Result::<&Arc<T>>::cloned)
+        self.state.lock().entries.get(&key)?.value.get().map(Result::<&Arc<T>>::cloned)
     }
 
     pub fn get_or_make(&self, key: Key, need: Need, make: impl FnOnce() -> Result<Arc<T>>) -> Result<Arc<T>> {
+        self.get_or_make_weighing(1, key, need, make)
+    }
+
+    /// A new value takes the room of `weight` plain ones. It is kept even if that is more than there is.
+    pub fn get_or_make_weighing(
+        &self,
+        weight: usize,
+        key: Key,
+        need: Need,
+        make: impl FnOnce() -> Result<Arc<T>>,
+    ) -> Result<Arc<T>> {
         let mut state = self.state.lock();
         let known = if need == Need::Now { state.entries.get(&key) } else { state.entries.peek(&key) };
-        let (mut evicted, cell) = (None, known.cloned());
-        let cell = cell.unwrap_or_else(|| {
-            if state.entries.len() >= self.capacity {
-                evicted = state.entries.pop_lru();
+        let (mut evicted, value) = (Vec::new(), known.map(|cell| cell.value.clone()));
+        let value = value.unwrap_or_else(|| {
+            state.weight += weight;
+            while state.weight > self.capacity
+                && let Some((_, oldest)) = state.entries.pop_lru()
+            {
+                state.weight -= oldest.weight;
                 state.evictions += 1;
+                evicted.push(oldest);
             }
-            let cell = Arc::<Once<_>>::default();
-            state.entries.put(key, cell.clone());
+            let value = Arc::<Once<_>>::default();
+            state.entries.put(key, Cell { value: value.clone(), weight });
             if need == Need::Foreseen {
                 state.entries.demote(&key);
             }
-            cell
+            value
         });
         drop(state);
         drop(evicted);
-        cell.get_or_make(make).cloned()
+        value.get_or_make(make).cloned()
     }
 
     pub fn evictions(&self) -> u64 {

@@ -73,6 +73,7 @@ impl Default for Options {
 #[repr(C)]
 pub struct Capacities {
     /// Parsed programs, combined ones included; also the addresses that each context remembers.
+    /// A program counts once for each 32 KiB that its code spans.
     pub programs: usize,
     /// SPIR-V modules.
     pub modules: usize,

@@ -24,17 +24,17 @@ pub(crate) struct Shader {
 }
 
 impl Shader {
-    fn new(program: Program, key: Key, words: &[u64], halves: Option<[Arc<Shader>; 2]>) -> Self {
-        let hash = xxh3_64(&little_endian(words));
+    fn new(program: Program, key: Key, hash: u64, halves: Option<[Arc<Shader>; 2]>) -> Self {
         let handle_slots = program.textures().iter().fold(0, |slots, texture| slots | handle_slots(&texture.handle));
         Self { program, key, hash, handle_slots, halves }
     }
 
     pub(super) fn parsed(program: Program) -> Self {
-        let code = program.code().to_vec();
+        let code = program.code();
         let key =
-            evidence_key(program.stage(), &code, program.constants(), program.conventions(), program.start_offset());
-        Self::new(program, key, &code, None)
+            evidence_key(program.stage(), code, program.constants(), program.conventions(), program.start_offset());
+        let hash = xxh3_64(&little_endian(code));
+        Self::new(program, key, hash, None)
     }
 
     /// Itself, or the two that it was combined from.
@@ -52,6 +52,13 @@ pub(super) fn little_endian(words: &[u64]) -> Vec<u8> {
     words.iter().flat_map(|word| word.to_le_bytes()).collect()
 }
 
+/// How many programs' room this much code takes. One branch can make a program span megabytes, so a count alone would
+/// let a small cache file fill the memory.
+fn weight(words: usize) -> usize {
+    const WORDS_PER_PROGRAM: usize = (32 << 10) / 8;
+    words.div_ceil(WORDS_PER_PROGRAM).max(1)
+}
+
 fn evidence_key(
     stage: Stage,
     code: &[u64],
@@ -66,13 +73,14 @@ impl Shared {
     /// Parses a program, and gives the equal one that is known already if there is one.
     pub fn parse(&self, stage: Stage, environment: &mut impl Environment) -> Result<Arc<Shader>> {
         let shader = self.parse_unshared(stage, environment)?;
-        self.programs.get_or_make(shader.key, Need::Now, || Ok(shader))
+        self.programs.get_or_make_weighing(weight(shader.program.code().len()), shader.key, Need::Now, || Ok(shader))
     }
 
     pub(super) fn parse_record(&self, record: &ProgramRecord) -> Result<Arc<Shader>> {
         let ProgramRecord { stage, code, constants, conventions, start_offset } = record;
         let key = evidence_key(*stage, code, constants, conventions, *start_offset);
-        self.programs.get_or_make(key, Need::Now, || self.parse_unshared(*stage, &mut record.environment()))
+        let parse = || self.parse_unshared(*stage, &mut record.environment());
+        self.programs.get_or_make_weighing(weight(code.len()), key, Need::Now, parse)
     }
 
     fn parse_unshared(&self, stage: Stage, environment: &mut impl Environment) -> Result<Arc<Shader>> {
@@ -85,14 +93,13 @@ impl Shared {
 
     pub fn combine(&self, vertex_a: &Arc<Shader>, vertex_b: &Arc<Shader>) -> Result<Arc<Shader>> {
         let key = Key::of(&(vertex_a.key, vertex_b.key));
-        self.programs.get(key).unwrap_or_else(|| {
-            self.programs.get_or_make(key, Need::Now, || {
-                let _span = tracing::debug_span!("combine").entered();
-                self.counters.programs_combined.add(1);
-                let program = Program::combine(&vertex_a.program, &vertex_b.program)?;
-                let halves = Some([vertex_a.clone(), vertex_b.clone()]);
-                Ok(Arc::new(Shader::new(program, key, &[vertex_a.hash, vertex_b.hash], halves)))
-            })
+        let words = vertex_a.program.code().len() + vertex_b.program.code().len();
+        self.programs.get_or_make_weighing(weight(words), key, Need::Now, || {
+            let _span = tracing::debug_span!("combine").entered();
+            self.counters.programs_combined.add(1);
+            let program = Program::combine(&vertex_a.program, &vertex_b.program)?;
+            let hash = xxh3_64(&little_endian(&[vertex_a.hash, vertex_b.hash]));
+            Ok(Arc::new(Shader::new(program, key, hash, Some([vertex_a.clone(), vertex_b.clone()]))))
         })
     }
 }

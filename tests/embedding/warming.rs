@@ -8,7 +8,7 @@ use heaviside::{DynamicStates, PipelineRecord, PipelineSink, Sighting, Warmed};
 
 use crate::kit::canvas::Pixel;
 use crate::kit::console::{FULL_SCREEN, View};
-use crate::kit::{Rig, Setup, fragment, painting, shade_bits, vertex};
+use crate::kit::{Rig, Setup, fragment, heap, painting, shade_bits, vertex};
 
 #[derive(Default)]
 struct Log(Mutex<Vec<Sighting>>);
@@ -121,6 +121,27 @@ fn warming_more_than_fits_keeps_the_first() {
         rig.draw();
     }
     assert_eq!(rig.done().draws_unready, 0);
+}
+
+#[test]
+fn programs_that_span_much_take_the_room_of_many() {
+    let (mut rig, log) = Log::rig(Setup::default());
+    let gap = "NOP\n".repeat(24 << 10);
+    rig.bind_both(&vertex(1), &painting(&format!("BRA far\n{gap} far: MOV R0, c[0x1][0x0]")));
+    rig.bind_words(Stage::Fragment, 1, &[0]);
+    rig.prepare().unwrap();
+    let mut record = log.records().remove(0);
+    let bytes = size_of_val(record.programs[1].code.as_slice());
+    assert!(bytes > 256 << 10);
+
+    let rig = Rig::new(Setup::with(|options| options.capacities.programs = 20));
+    let before = heap::bytes_held();
+    for literal in 0..16 {
+        record.programs[1].constants[0].1 = literal;
+        assert_eq!(rig.manager.warm_now(&record), Ok(Warmed::Ready));
+    }
+    let held = (heap::bytes_held() - before) as usize;
+    assert!(held < 8 * bytes, "{held} bytes are held for programs of {bytes}");
 }
 
 #[test]
