@@ -75,13 +75,19 @@ impl Features {
         Self::matching(|feature| {
             let routes = feature.routes();
             let core = routes.in_core(api_version);
-            let listed = routes.extensions.first().is_some_and(|name| names.contains(name));
+            let listed = routes.extensions.first().is_some_and(|name| names.iter().any(|it| serves_as(it, name)));
             let drawn_from_1_1 = feature == Feature::DrawParameters && is_set(DRAW_PARAMETERS_1_1);
             // A promoted extension's own structure stays valid in core.
             let by_extension = routes.flag.map_or(listed, |flag| (listed || core.is_some()) && is_set(flag));
             core.is_some_and(|core| core.flag.is_none_or(is_set)) || by_extension || drawn_from_1_1
         })
     }
+}
+
+/// Whether an extension is the wanted one, or what Khronos made of it. That keeps the name and the feature structure.
+fn serves_as(enabled: &CStr, wanted: &CStr) -> bool {
+    let promoted = enabled.to_bytes().strip_prefix(b"VK_KHR_");
+    enabled == wanted || promoted.is_some_and(|name| wanted.to_bytes().strip_prefix(b"VK_EXT_") == Some(name))
 }
 
 /// Vulkan 1.1 has this feature in a structure that no extension owns.
@@ -190,6 +196,17 @@ mod tests {
         assert!(has_demote(info, vk::API_VERSION_1_3));
         assert!(has_demote(info.enabled_extension_names(&names), vk::API_VERSION_1_2));
         assert!(!has_demote(vk::DeviceCreateInfo::default().enabled_extension_names(&names), vk::API_VERSION_1_3));
+    }
+
+    #[test]
+    fn a_promoted_extension_serves_as_the_first_did() {
+        let mut lines = vk::PhysicalDeviceLineRasterizationFeaturesKHR::default().smooth_lines(true);
+        let mut divisors =
+            vk::PhysicalDeviceVertexAttributeDivisorFeaturesKHR::default().vertex_attribute_instance_rate_divisor(true);
+        let names = [ash::khr::line_rasterization::NAME, ash::khr::vertex_attribute_divisor::NAME].map(CStr::as_ptr);
+        let info = vk::DeviceCreateInfo::default().push_next(&mut lines).push_next(&mut divisors);
+        let features = enabled(&info.enabled_extension_names(&names), vk::API_VERSION_1_1);
+        assert_eq!(features, Features::from_iter([Feature::SmoothLines, Feature::VertexAttributeDivisor]));
     }
 
     #[test]

@@ -203,7 +203,8 @@ features! {
     DynamicColorWriteMask => route!([c"VK_EXT_extended_dynamic_state3"]
         PhysicalDeviceExtendedDynamicState3FeaturesEXT.extended_dynamic_state3_color_write_mask),
     ProvokingVertexLast => route!([c"VK_EXT_provoking_vertex"] PhysicalDeviceProvokingVertexFeaturesEXT.provoking_vertex_last),
-    SmoothLines => route!([c"VK_EXT_line_rasterization"] PhysicalDeviceLineRasterizationFeaturesKHR.smooth_lines),
+    SmoothLines => since_1_4(7).or(&[c"VK_EXT_line_rasterization"],
+        flag!(PhysicalDeviceLineRasterizationFeaturesKHR.smooth_lines)),
     ConservativeRasterization => NOWHERE.or(&[c"VK_EXT_conservative_rasterization"], None),
     PrimitiveTopologyListRestart => route!([c"VK_EXT_primitive_topology_list_restart"]
         PhysicalDevicePrimitiveTopologyListRestartFeaturesEXT.primitive_topology_list_restart),
