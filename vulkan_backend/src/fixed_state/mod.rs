@@ -143,10 +143,11 @@ pub struct Raster {
     /// Whether the depth bias applies.
     pub depth_bias: bool,
     /// Whether flat inputs come from a primitive's last vertex. Ignored without `VK_EXT_provoking_vertex`.
+    /// On a device without `provokingVertexModePerPipeline`, begin a new render pass when it changes.
     pub provoking_vertex_last: bool,
     /// Whether lines are antialiased. Ignored without the `smoothLines` feature.
     pub smooth_lines: bool,
-    /// Whether a primitive covers each pixel that it touches. Ignored without `VK_EXT_conservative_rasterization`.
+    /// Whether a triangle covers each pixel that it touches. Ignored without `VK_EXT_conservative_rasterization`.
     pub conservative: bool,
 }
 

@@ -74,7 +74,7 @@ impl FixedState {
     }
 
     /// Turns off what only refines a picture, where the device cannot do it.
-    pub(crate) fn fit_to(&mut self, device: &Device) {
+    pub(crate) fn fit_to(&mut self, device: &Device, stages: &[&CompiledStage]) {
         use vk::PrimitiveTopology as Topology;
         let Self { assembly, raster, multisample, .. } = self;
         let restarts = [
@@ -92,14 +92,79 @@ impl FixedState {
         let per_sample = multisample.sample_shading || multisample.alpha_to_coverage || multisample.alpha_to_one;
         raster.smooth_lines &= device.has(Feature::SmoothLines) && !per_sample;
         // Only triangles can be rasterised so on every device that has the extension.
-        let triangles = (Topology::TRIANGLE_LIST..=Topology::TRIANGLE_FAN).contains(&assembly.topology);
-        raster.conservative &= device.has(Feature::ConservativeRasterization) && triangles;
+        raster.conservative = raster.conservative
+            && device.has(Feature::ConservativeRasterization)
+            && rasterises_triangles(stages, assembly.topology);
     }
+}
+
+/// A geometry or evaluation stage decides that in place of the topology.
+fn rasterises_triangles(stages: &[&CompiledStage], topology: vk::PrimitiveTopology) -> bool {
+    use vk::PrimitiveTopology as Topology;
+    /// SPIR-V's `PointMode`, `Isolines`, `OutputPoints` and `OutputLineStrip`.
+    const POINTS_OR_LINES: [u32; 4] = [10, 25, 27, 28];
+    match stages.iter().rfind(|it| matches!(it.stage, Stage::TessEval | Stage::Geometry)) {
+        Some(last) => !execution_modes(&last.spirv).any(|mode| POINTS_OR_LINES.contains(&mode)),
+        None => {
+            (Topology::TRIANGLE_LIST..=Topology::TRIANGLE_FAN).contains(&topology)
+                || (Topology::TRIANGLE_LIST_WITH_ADJACENCY..Topology::PATCH_LIST).contains(&topology)
+        }
+    }
+}
+
+fn execution_modes(spirv: &[u32]) -> impl Iterator<Item = u32> {
+    const HEADER_WORDS: usize = 5;
+    const OP_EXECUTION_MODE: u16 = 16;
+    let mut rest = spirv.get(HEADER_WORDS..).unwrap_or_default();
+    let instructions = std::iter::from_fn(move || rest.split_off(..(*rest.first()? as usize >> 16).max(1)));
+    instructions.filter(|words| words[0] as u16 == OP_EXECUTION_MODE).filter_map(|words| words.get(2).copied())
 }
 
 impl TargetBlend {
     pub(crate) fn reads_second_source(&self) -> bool {
         let factors = [self.color.source, self.color.destination, self.alpha.source, self.alpha.destination];
         self.enable && factors.iter().any(|&factor| factor >= vk::BlendFactor::SRC1_COLOR)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use heaviside_recompiler::{
+        Bindings, Compiler, Profile, SliceEnvironment, StageInput, TessDomain, TessOutput, isa,
+    };
+    use vk::PrimitiveTopology as Topology;
+
+    use super::*;
+
+    /// Whether a vertex program and then `later` give triangles.
+    fn gives_triangles(topology: Topology, later: &[&str], adjust: fn(&mut ShaderState)) -> bool {
+        let (mut compiler, mut state, mut fixed) = (Compiler::new(), ShaderState::default(), FixedState::default());
+        fixed.assembly.topology = topology;
+        fixed.derive(&mut state);
+        adjust(&mut state);
+        let parse = |header: &&str| {
+            let program = isa::assemble(&format!(".stage {header}; EXIT")).unwrap();
+            compiler.parse(program.stage, &mut SliceEnvironment::new(&program.code)).unwrap()
+        };
+        let programs: Vec<_> = ["vertex"].iter().chain(later).map(parse).collect();
+        let inputs: Vec<_> = programs.iter().map(|program| StageInput { program, textures: &[] }).collect();
+        let profile = Profile::builtin("nvidia").unwrap();
+        let stages = compiler.compile(&inputs, &state, &profile, &mut Bindings::single_set()).unwrap();
+        rasterises_triangles(&stages.iter().collect::<Vec<_>>(), topology)
+    }
+
+    #[test]
+    fn the_last_stage_decides_what_is_rasterised() {
+        let [lines, strips] = ["geometry; .output_topology line_strip", "geometry; .output_topology triangle_strip"];
+        assert!(gives_triangles(Topology::TRIANGLE_STRIP_WITH_ADJACENCY, &[], |_| {}));
+        assert!(!gives_triangles(Topology::LINE_STRIP_WITH_ADJACENCY, &[], |_| {}));
+        assert!(gives_triangles(Topology::POINT_LIST, &[strips], |_| {}));
+        assert!(!gives_triangles(Topology::TRIANGLE_LIST, &[lines], |_| {}));
+        assert!(!gives_triangles(Topology::POINT_LIST, &["geometry; .passthrough"], |_| {}));
+
+        let tessellated = |adjust| gives_triangles(Topology::PATCH_LIST, &["tess_control", "tess_eval"], adjust);
+        assert!(tessellated(|_| {}));
+        assert!(!tessellated(|state| state.tessellation.domain = TessDomain::Isolines));
+        assert!(!tessellated(|state| state.tessellation.output = TessOutput::Points));
     }
 }

@@ -181,7 +181,7 @@ impl PipelineFactory {
             fixed.assembly = Assembly { topology: list_topology(pass.corners), ..Assembly::default() };
         }
         let mut fixed = fixed.reduced(&stages, traits, self.options.dynamic_states);
-        fixed.fit_to(&self.device);
+        fixed.fit_to(&self.device, &stages);
         check_stages(&shaders, &fixed)?;
         fixed.check(&self.device)?;
         if !has_render_pass && !self.device.backend().dynamic_rendering {
