@@ -28,6 +28,14 @@ Pixel pixel(Rig& rig, const Commands& before_draw = [](auto) {}) {
     return picture[0];
 }
 
+void dispatch(Rig& rig, uint32_t threads) {
+    SUCCEEDS(hv_context_prepare_dispatch(rig.context.get(), &rig.guest, {{threads, 1, 1}}, true, &packet));
+    rig.host.run([&](VkCommandBuffer commands) {
+        SUCCEEDS(hv_recorder_record(rig.recorder.get(), commands, &packet));
+        vkCmdDispatch(commands, 1, 1, 1);
+    });
+}
+
 HvGuestProgram paint_with(Rig& rig, const std::string& body) {
     rig.bind(HV_STAGE_VERTEX, FULL_SCREEN + "EXIT");
     return rig.bind(HV_STAGE_FRAGMENT, Rig::painting(body));
@@ -75,12 +83,91 @@ void a_dispatch_writes_guest_memory(Host& host) {
     driver_words[0x310 / 4] = 0x4000;
     driver_words[0x318 / 4] = 64;
     SUCCEEDS(hv_context_bind_constant_bytes(rig.context.get(), HV_STAGE_COMPUTE, 0, driver_words, sizeof driver_words));
-    SUCCEEDS(hv_context_prepare_dispatch(rig.context.get(), &rig.guest, {{16, 1, 1}}, true, &packet));
-    host.run([&](VkCommandBuffer commands) {
-        SUCCEEDS(hv_recorder_record(rig.recorder.get(), commands, &packet));
-        vkCmdDispatch(commands, 1, 1, 1);
-    });
+    dispatch(rig, 16);
     EXPECT(static_cast<uint32_t*>(buffer.mapped)[15] == 15 && packet.uses & HV_USES_STORES);
+}
+
+// NVN keeps the handle of texture 0 at c[2][0x20].
+void bind_handle(Rig& rig, uint32_t handle) {
+    const uint32_t words[9] = {0, 0, 0, 0, 0, 0, 0, 0, handle};
+    SUCCEEDS(hv_context_bind_constant_bytes(rig.context.get(), HV_STAGE_FRAGMENT, 2, words, sizeof words));
+}
+
+void a_texel_buffer_is_fetched_from(Host& host) {
+    static VkBufferView view;
+    const auto buffer = host.buffer(8, VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT);
+    static_cast<Pixel*>(buffer.mapped)[1] = {1, 2, 3, 4};
+    view = host.create(vkCreateBufferView, vkDestroyBufferView,
+                       {VK_STRUCTURE_TYPE_BUFFER_VIEW_CREATE_INFO, nullptr, 0, buffer.handle, Host::FORMAT, 0, 8});
+    Rig rig(host, Rig::options(host));
+    rig.guest.texture_facts = [](void*, uint32_t, HvTextureFacts* out) noexcept {
+        return *out = {.has_shape = true, .shape = HV_TEXTURE_TYPE_BUFFER}, true;
+    };
+    rig.guest.texel_buffer = [](void*, const HvTextureRequest* request) noexcept -> VkBufferView {
+        EXPECT(request->stage == HV_STAGE_FRAGMENT && request->view.shape == HV_TEXTURE_TYPE_BUFFER);
+        EXPECT(!request->storage && !request->written);
+        return request->handle == 6 ? view : VK_NULL_HANDLE;
+    };
+    paint_with(rig, "MOV R4, 1; TLD.1D.LZ R0, R4, RZ, 0x8, 0xf");
+    bind_handle(rig, 6);
+    EXPECT((pixel(rig) == Pixel{1, 2, 3, 4}));
+    bind_handle(rig, 7);
+    FAILS(prepare(rig), UNSUPPORTED, "null descriptors");
+}
+
+void the_emulators_sampler_is_used(Host& host) {
+    static VkSampler bordered;
+    static HvComparison asked;
+    bordered = host.create(vkCreateSampler, vkDestroySampler,
+                           {.sType = VK_STRUCTURE_TYPE_SAMPLER_CREATE_INFO,
+                            .addressModeU = VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_BORDER,
+                            .borderColor = VK_BORDER_COLOR_FLOAT_OPAQUE_WHITE});
+    HvManagerOptions options = Rig::options(host);
+    options.pools = {.textures = 1, .samplers = 4};
+    Rig rig(host, options);
+    rig.console.textures[0] = host.texel({.float32 = {1, 0, 0, 0}});
+    rig.guest.sampler = [](void*, uint32_t handle, HvComparison comparison) noexcept -> VkSampler {
+        asked = comparison;
+        return handle >> 20 == 3 ? bordered : VK_NULL_HANDLE;
+    };
+    const std::string outside = "MOV32I R4, 2.0; MOV R5, RZ;";
+    constexpr Pixel WHITE{255, 255, 255, 255};
+    paint_with(rig, outside + "TEX.2D.LZ R0, R4, RZ, 0x8, 0xf");
+    EXPECT(pixel(rig) == RED);
+    bind_handle(rig, 3 << 20);
+    EXPECT(pixel(rig) == WHITE && asked == HV_COMPARISON_OFF);
+
+    // A handle that passes through a float cannot be traced, and so indexes the pools.
+    paint_with(rig, outside + "I2F.F32.U32 R6, c[0x2][0x20]; F2I.U32.F32.TRUNC R6, R6; TEX.B.2D.LZ R0, R4, R6, 0xf");
+    EXPECT(pixel(rig) == WHITE && asked == HV_COMPARISON_AS_MADE);
+
+    paint_with(rig, outside + "TEX.2D.LZ.DC R0, R4, R5, 0x8, 0x1");
+    EXPECT(prepare(rig) == HV_STATUS_OK && asked == HV_COMPARISON_ON);
+}
+
+void a_pointer_is_followed_through_the_address_table(Host& host) {
+    static HvAddressRange ranges[2];
+    static const HvAddressRange* table;
+    const auto buffer = host.buffer(32, VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT);
+    const VkBufferDeviceAddressInfo info{VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, nullptr, buffer.handle};
+    const VkDeviceAddress start = vkGetBufferDeviceAddress(host.device, &info);
+    ranges[0] = {.guest = 0x1000, .bytes = 8, .host = start};
+    ranges[1] = {.guest = 0x7'0000'8000, .bytes = 8, .host = start + 16};
+    auto& words = *static_cast<std::array<uint32_t, 8>*>(buffer.mapped);
+    words = {0x8000, 0x7};
+
+    HvManagerOptions options = Rig::options(host);
+    options.address_table = true;
+    Rig rig(host, options);
+    rig.guest.address_table = [](void*, const HvAddressRange** out) noexcept { return *out = table, std::size(ranges); };
+    // Each thread stores a word further on, so the last two are past the range.
+    rig.bind(HV_STAGE_COMPUTE, "MOV R2, 0x1000; MOV R3, RZ; LDG.E.64 R4, [R2]; S2R R0, SR_TID.X; ISCADD R4, R0, R4, 2\n"
+                               "IADD R0, R0, 50; STG.E [R4], R0; EXIT");
+    FAILS(hv_context_prepare_dispatch(rig.context.get(), &rig.guest, {{4, 1, 1}}, true, &packet), BAD_ARGUMENT,
+          "`address_table` is null");
+    table = ranges;
+    dispatch(rig, 4);
+    EXPECT((words == std::array<uint32_t, 8>{0x8000, 0x7, 0, 0, 50, 51}) && packet.uses & HV_USES_UNBOUNDED_WRITES);
 }
 
 void the_emulator_brings_workers_and_memory(Host& host) {
@@ -246,6 +333,9 @@ int main(int, char** arguments) {
     Host host;
     state_and_constants_reach_the_picture(host);
     a_dispatch_writes_guest_memory(host);
+    a_texel_buffer_is_fetched_from(host);
+    the_emulators_sampler_is_used(host);
+    a_pointer_is_followed_through_the_address_table(host);
     the_emulator_brings_workers_and_memory(host);
     programs_are_watched_dumped_and_replaced(host, folder);
     a_prepass_stands_in_for_a_geometry_stage(host);

@@ -115,17 +115,19 @@ uint32_t Host::memory_type(uint32_t allowed, VkMemoryPropertyFlags wanted) const
     throw std::runtime_error("no type of memory suits");
 }
 
-VkDeviceMemory Host::allocate(const VkMemoryRequirements& requirements, VkMemoryPropertyFlags wanted) {
+VkDeviceMemory Host::allocate(const VkMemoryRequirements& requirements, VkMemoryPropertyFlags wanted, bool addressed) {
     const uint32_t type = memory_type(requirements.memoryTypeBits, wanted);
+    const VkMemoryAllocateFlagsInfo flags{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO, nullptr,
+                                          VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
     return create(vkAllocateMemory, vkFreeMemory,
-                  {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, nullptr, requirements.size, type});
+                  {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, addressed ? &flags : nullptr, requirements.size, type});
 }
 
 Host::Buffer Host::buffer(VkDeviceSize size, VkBufferUsageFlags usage) {
     Buffer made{create(vkCreateBuffer, vkDestroyBuffer, {VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, nullptr, 0, size, usage})};
     VkMemoryRequirements requirements;
     vkGetBufferMemoryRequirements(device, made.handle, &requirements);
-    const VkDeviceMemory memory = allocate(requirements, MAPPABLE);
+    const VkDeviceMemory memory = allocate(requirements, MAPPABLE, usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT);
     check(vkBindBufferMemory(device, made.handle, memory, 0));
     check(vkMapMemory(device, memory, 0, size, 0, &made.mapped));
     return made;

@@ -37,6 +37,16 @@ public:
     std::vector<Pixel> paint(const Commands& draw);
     uint32_t memory_type(uint32_t allowed, VkMemoryPropertyFlags wanted) const;
 
+    // An object that is destroyed with the host.
+    template <typename T, typename Info>
+    T create(VkResult (*make)(VkDevice, const Info*, const VkAllocationCallbacks*, T*),
+             void (*destroy)(VkDevice, T, const VkAllocationCallbacks*), const Info& info) {
+        T object;
+        check(make(device, &info, nullptr, &object));
+        cleanups.push_back([=, this] { destroy(device, object, nullptr); });
+        return object;
+    }
+
     VkInstance instance = VK_NULL_HANDLE;
     VkPhysicalDevice physical_device = VK_NULL_HANDLE;
     VkDevice device = VK_NULL_HANDLE;
@@ -46,17 +56,8 @@ public:
 private:
     void create_device();
     void create_canvas();
-    VkDeviceMemory allocate(const VkMemoryRequirements& requirements, VkMemoryPropertyFlags wanted);
+    VkDeviceMemory allocate(const VkMemoryRequirements& requirements, VkMemoryPropertyFlags wanted, bool addressed = false);
     std::pair<VkImage, VkImageView> image(uint32_t side, VkImageUsageFlags usage);
-
-    template <typename T, typename Info>
-    T create(VkResult (*make)(VkDevice, const Info*, const VkAllocationCallbacks*, T*),
-             void (*destroy)(VkDevice, T, const VkAllocationCallbacks*), const Info& info) {
-        T object;
-        check(make(device, &info, nullptr, &object));
-        cleanups.push_back([=, this] { destroy(device, object, nullptr); });
-        return object;
-    }
 
     // What `device_info` points to.
     VkPhysicalDeviceGraphicsPipelineLibraryFeaturesEXT libraries{
