@@ -135,6 +135,15 @@ fn a_slot_that_no_stage_has_is_refused() {
 }
 
 #[test]
+fn a_range_without_a_size_is_refused() {
+    let mut rig = Rig::new(Setup::default());
+    let buffer =
+        ConstantBuffer::Device { address: 0, range: BufferRange { size: vk::WHOLE_SIZE, ..Default::default() } };
+    let refusal = rig.context.bind_constant_buffer(Stage::Vertex, 3, buffer).unwrap_err();
+    assert!(refusal.to_string().contains("VK_WHOLE_SIZE"));
+}
+
+#[test]
 fn packets_stand_alone() {
     for setup in [Setup::default(), Setup::minimal()] {
         let mut rig = Rig::new(setup);

@@ -132,6 +132,15 @@ fn a_handle_from_an_input_indexes_the_pools() {
     assert_eq!(rig.finish(), [[50, 0, 0, 0], [60, 0, 0, 0], [70, 0, 0, 0]]);
     // Two sets of constants and two of pools.
     assert_eq!(rig.context.counters().sets_changed, 4);
+
+    add_texture(&mut rig, 0, 80);
+    add_texture(&mut rig, 64, 90);
+    // Past the textures, far past them, and past the samplers.
+    for handle in [64, 0xf_ffff, 5 | 4 << 20] {
+        rig.bind_words(Stage::Vertex, 3, &[(handle as f32).to_bits()]);
+        rig.draw();
+    }
+    assert_eq!(rig.finish(), [[0; 4], [0; 4], [50, 0, 0, 0]]);
 }
 
 #[test]
@@ -199,6 +208,50 @@ fn storage_is_bound_from_any_address() {
         assert_eq!(rig.host.read(&buffer).unwrap(), bytes_of(&words));
         assert_eq!(rig.work_done(), [1, 1, 1]);
     }
+}
+
+/// Stores 7 at `c[3][0]` bytes from the first storage buffer's start, and copies what it loaded there before to the
+/// second buffer.
+const EXCHANGE: &str = "
+    MOV R2, c[0x3][0x0]; IADD R2.CC, R2, c[0x0][0x310]; IADD.X R3, RZ, c[0x0][0x314]
+    LDG.E R0, [R2]; MOV R1, 7; STG.E [R2], R1
+    MOV R4, c[0x0][0x320]; MOV R5, c[0x0][0x324]; STG.E [R4], R0; EXIT";
+
+#[test]
+fn storage_out_of_range_reads_zero_and_drops_writes() {
+    for setup in [Setup::default(), Setup::narrowed("mali"), Setup::minimal()] {
+        let mut rig = Rig::new(setup);
+        let mut words = [40; 256];
+        let buffer = add_storage(&mut rig, 0x1000, &words, Default::default());
+        let result = add_storage(&mut rig, 0x8000, &[9], Default::default());
+        rig.bind(EXCHANGE);
+        let mut exchange = |address: u32, size: u32, offset: i32| {
+            let descriptors = [address, 0, size, 0, 0x8000, 0, 4, 0];
+            rig.bind_words(Stage::Compute, 0, &[&[0; 0x310 / 4][..], &descriptors].concat());
+            rig.bind_words(Stage::Compute, 3, &[offset.cast_unsigned()]);
+            rig.dispatch();
+            rig.read_buffer(&result)[0]
+        };
+        assert_eq!([12, 12].map(|offset| exchange(0x1100, 16, offset)), [40, 7]);
+        assert_eq!([16, 0x200, i32::MAX - 3, -4, i32::MIN].map(|offset| exchange(0x1100, 16, offset)), [0; 5]);
+        // What stands in for an unmapped or empty buffer must not remember a write.
+        assert_eq!([0x100, 0x100].map(|address| exchange(address, 16, 0)), [0, 0]);
+        assert_eq!(exchange(0x1000, 0, 0), 0);
+        words[0x10c / 4] = 7;
+        assert_eq!(rig.read_buffer(&buffer), words);
+    }
+}
+
+#[test]
+fn storage_may_be_given_to_the_end_of_its_buffer() {
+    let mut rig = Rig::new(Setup::minimal());
+    let buffer = add_storage(&mut rig, 0x1000, &[1, 2], Default::default());
+    rig.console.buffers.insert(0x1000, BufferRange { buffer: buffer.raw, offset: 0, size: vk::WHOLE_SIZE });
+    // An address in a constant buffer of the game's own has no size beside it.
+    rig.bind_words(Stage::Compute, 3, &[0x1000, 0]);
+    rig.bind("MOV R2, c[0x3][0x0]; MOV R3, c[0x3][0x4]; MOV R0, 5; STG.E [R2+0x4], R0; STG.E [R2+0x8], R0; EXIT");
+    rig.dispatch();
+    assert_eq!(rig.read_buffer(&buffer), [1, 5]);
 }
 
 #[test]

@@ -109,7 +109,7 @@ pub struct BufferRange {
     pub buffer: vk::Buffer,
     /// The first byte.
     pub offset: u64,
-    /// The number of bytes.
+    /// The number of bytes. Only the answer to a storage request may be `VK_WHOLE_SIZE`.
     pub size: u64,
 }
 
@@ -132,8 +132,8 @@ pub enum ConstantBuffer<'a> {
     /// Guest memory that the GPU wrote, and that a uniform and storage buffer holds.
     ///
     /// Texture handles and addresses are still read with [`Guest::read`]. So is all the rest where the device cannot
-    /// bind the range: when its offset is not aligned, or when a program may read past its end and the device does not
-    /// answer that with zeros.
+    /// bind the range: when its offset is not aligned, or when a program may read past its end, unless the device has
+    /// `robustBufferAccess2` and the size is a multiple of 256.
     Device {
         /// The GPU virtual address.
         address: u64,

@@ -138,7 +138,7 @@ typedef struct HvBufferRange {
     VkBuffer buffer;
     /// The first byte.
     uint64_t offset;
-    /// The number of bytes.
+    /// The number of bytes. Only the answer to a storage request may be `VK_WHOLE_SIZE`.
     uint64_t size;
 } HvBufferRange;
 
@@ -197,10 +197,11 @@ typedef struct HvRaster {
     /// Whether the depth bias applies.
     bool depth_bias;
     /// Whether flat inputs come from a primitive's last vertex. Ignored without `VK_EXT_provoking_vertex`.
+    /// On a device without `provokingVertexModePerPipeline`, begin a new render pass when it changes.
     bool provoking_vertex_last;
     /// Whether lines are antialiased. Ignored without the `smoothLines` feature.
     bool smooth_lines;
-    /// Whether a primitive covers each pixel that it touches. Ignored without `VK_EXT_conservative_rasterization`.
+    /// Whether a triangle covers each pixel that it touches. Ignored without `VK_EXT_conservative_rasterization`.
     bool conservative;
 } HvRaster;
 
@@ -488,7 +489,7 @@ typedef uint32_t HvDynamicStates;
 #define HV_DYNAMIC_STATE_LOGIC_OP (uint32_t)(1 << 11)
 /// `vkCmdSetPatchControlPointsEXT`.
 #define HV_DYNAMIC_STATE_PATCH_VERTICES (uint32_t)(1 << 12)
-/// `vkCmdSetVertexInputEXT`.
+/// `vkCmdSetVertexInputEXT`. Without the trait `scaled_vertex_formats`, give it integer formats for scaled ones.
 #define HV_DYNAMIC_STATE_VERTEX_INPUT (uint32_t)(1 << 13)
 /// `vkCmdSetDepthClampEnableEXT`.
 #define HV_DYNAMIC_STATE_DEPTH_CLAMP (uint32_t)(1 << 14)
@@ -522,6 +523,7 @@ typedef struct HvPoolSizes {
 /// The most entries of each cache. Past that, the one that was used longest ago goes.
 typedef struct HvCapacities {
     /// Parsed programs, combined ones included; also the addresses that each context remembers.
+    /// A program counts once for each 32 KiB that its code spans.
     size_t programs;
     /// SPIR-V modules.
     size_t modules;

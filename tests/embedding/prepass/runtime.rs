@@ -2,9 +2,9 @@
 
 use std::sync::{Arc, Mutex};
 
-use heaviside::ash::vk::PrimitiveTopology as Topology;
+use heaviside::ash::vk::{PrimitiveTopology as Topology, WHOLE_SIZE};
 use heaviside::recompiler::Stage;
-use heaviside::{Draw, Error, PipelineRecord, PipelineSink, Sighting, Warmed};
+use heaviside::{BufferRange, Draw, Error, PipelineRecord, PipelineSink, Sighting, Warmed};
 
 use super::copying;
 use crate::kit::feedback::recording;
@@ -42,6 +42,15 @@ fn only_a_device_that_lacks_the_stage_asks_for_the_draw() {
     let refused = rig.host.run(|commands| unsafe { rig.recorder.record_prepass(commands, &packet) }).unwrap();
     assert!(matches!(refused, Err(Error::Invalid(_))));
     assert_eq!(rig.finish(), [[1, 3, 5, 0]]);
+}
+
+#[test]
+fn a_buffer_without_a_size_is_refused() {
+    let mut rig = Rig::new(Setup::minimal());
+    bind_all(&mut rig);
+    let indices = BufferRange { size: WHOLE_SIZE, ..rig.draw_buffer(&[0; 8]).from(0) };
+    let refusal = rig.prepare_draw(Draw { index_bytes: 2, indices, ..Draw::new(3) }).unwrap_err();
+    assert!(refusal.to_string().contains("VK_WHOLE_SIZE"));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The constant buffers that the guest has bound, and their copies on the device.
 
+use ash::vk;
 use heaviside_recompiler::{ConstantAddress, Profile, Stage};
 
 use super::ring::Ring;
@@ -55,6 +56,9 @@ impl ConstantBuffers {
             ConstantBuffer::Unbound => (None, &[][..], 0, None),
             ConstantBuffer::Bytes(bytes) => (None, bytes, bytes.len() as u64, None),
             ConstantBuffer::Memory { address, size } => (Some(address), &[][..], size.into(), None),
+            ConstantBuffer::Device { range: BufferRange { size: vk::WHOLE_SIZE, .. }, .. } => {
+                return Err(Error::Invalid("a constant buffer needs its size in bytes, not VK_WHOLE_SIZE"));
+            }
             ConstantBuffer::Device { address, range } => (Some(address), &[][..], range.size, Some(range)),
         };
         let bytes = &bytes[..bytes.len().min(MAX_BYTES)];

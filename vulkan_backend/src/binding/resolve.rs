@@ -38,7 +38,7 @@ pub(super) struct Resolver {
     pub prepass: [BufferRange; 4],
     /// Stands in for any buffer that is missing and only read.
     zeros: HostBuffer,
-    /// Takes the writes to a missing buffer. A stray write may land anywhere in its buffer, so this has its own.
+    /// Stands in for a missing buffer that is written. A stray write may land anywhere in it, so it is apart.
     sink: HostBuffer,
     /// Stand in for a missing sampler: without a depth comparison, and with one.
     samplers: [vk::Sampler; 2],
@@ -148,11 +148,13 @@ impl Resolver {
             Some(range) if range.offset % limits.min_storage_buffer_offset_alignment.max(1) != 0 => {
                 Err(Error::Invalid("the emulator gave a storage range whose offset is not aligned for the device"))
             }
+            Some(range @ BufferRange { size: vk::WHOLE_SIZE, .. }) => Ok(range),
             Some(range) => Ok(BufferRange { size: range.size.min(limits.max_storage_buffer_range.into()), ..range }),
             None if self.device.backend().null_descriptors => {
                 Ok(BufferRange { size: vk::WHOLE_SIZE, ..Default::default() })
             }
-            None => Ok(if written { &self.sink } else { &self.zeros }.range(0, self.sink.size)),
+            // Less than a word, so that each access is out of range and none reads what another wrote.
+            None => Ok(if written { &self.sink } else { &self.zeros }.range(0, 1)),
         }
     }
 

@@ -1,5 +1,6 @@
 //! Lays out the scratch buffer of one draw, and lists its dispatches.
 
+use ash::vk;
 use heaviside_recompiler::prepass::layout::{self, AssembleJob, FeedbackJob, FetchJob, Fetched, Header, List, Source};
 use heaviside_recompiler::prepass::{GROUP_THREADS, Kernel, Pass};
 use heaviside_recompiler::{AttributeSet, FeedbackBuffer};
@@ -51,6 +52,10 @@ impl<'a> Schedule<'a> {
         let (vertex, geometry) = (passes.next().ok_or(Error::Invalid("the shaders have no prepass"))?, passes.next());
         if ![0, 1, 2, 4].contains(&draw.index_bytes) {
             return Err(Error::Invalid("an index must have 1, 2 or 4 bytes"));
+        }
+        let targets = draw.feedback.iter().flat_map(|target| [&target.range, &target.counter]);
+        if draw.vertex_buffers.iter().chain([&draw.indices]).chain(targets).any(|range| range.size == vk::WHOLE_SIZE) {
+            return Err(Error::Invalid("the buffers of a draw need their sizes in bytes, not VK_WHOLE_SIZE"));
         }
         let is_indexed = draw.index_bytes != 0;
         let header = Header {
