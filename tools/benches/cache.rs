@@ -3,6 +3,8 @@
 //! `cargo bench --bench cache [-- SUITE]`. The graphics pipelines of the suite are multiplied: each pair of programs is
 //! in four pipelines that lie far apart in the file, so 50,000 pipelines have 25,000 distinct programs.
 
+mod clock;
+
 use std::hint::black_box;
 use std::path::Path;
 use std::sync::Arc;
@@ -18,6 +20,8 @@ use heaviside_tools::device::DeviceArgs;
 use heaviside_tools::formats::{Hints, Reader};
 use heaviside_tools::profile::ProfileArg;
 use rayon::prelude::*;
+
+use clock::processor_time;
 
 const SAMPLE_SUITE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/data/sample.jsonl.gz");
 const STATES_PER_PAIR: usize = 4;
@@ -63,13 +67,6 @@ fn fastest(mut task: impl FnMut() -> Result<()>) -> Result<(Duration, Duration)>
         let before = processor_time();
         Ok((clock.min(timed(&mut task)?.0), work.min(processor_time().saturating_sub(before))))
     })
-}
-
-/// That of this process's living threads, on Linux.
-fn processor_time() -> Duration {
-    let threads = std::fs::read_dir("/proc/self/task").into_iter().flatten().flatten();
-    let accounts = threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("schedstat")).ok());
-    accounts.filter_map(|account| account.split(' ').next()?.parse().ok()).map(Duration::from_nanos).sum()
 }
 
 /// A line of Linux's account of this process.
