@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use crate::flow::{Flow, Layout};
-use crate::guest::{Guest, Record};
+use crate::guest::{Guest, Reader, Record};
 use crate::ir::{Body, Features, SystemValue};
 use crate::passes::{self, Addresses};
 use crate::prepass::Role;
@@ -94,7 +94,7 @@ impl Compiler {
     fn lift(
         &mut self,
         stage: Stage,
-        environment: &mut dyn Environment,
+        environment: &mut dyn Reader,
         layout: Layout,
         features: Features,
     ) -> Result<(crate::Header, crate::Conventions, Arc<Body>)> {

@@ -1,7 +1,7 @@
 //! Reads one program from the guest, and records every answer.
 
 use crate::hash::{self, FastMap};
-use crate::isa::{Instruction, next_address};
+use crate::isa::Instruction;
 use crate::{ConstantAddress, Conventions, Environment, Error, ErrorKind, Header, Result, Stage, limits};
 
 /// What has been read of a program.
@@ -14,19 +14,42 @@ pub(crate) struct Record {
     pub start_offset: Option<u32>,
 }
 
+/// An [`Environment`] with the loop that reads it, which is thus compiled for its type and makes no call for each word.
+pub(crate) trait Reader: Environment {
+    /// Fills the words that are 0, from byte `offset` of the program on, up to the first that is no straight
+    /// instruction. `phase` is the first word's place in its group. Gives how many words it passed, and whether the next
+    /// could be read.
+    fn read_straight(&mut self, words: &mut [u64], offset: u32, phase: usize) -> (usize, bool);
+}
+
+impl<E: Environment> Reader for E {
+    fn read_straight(&mut self, words: &mut [u64], offset: u32, phase: usize) -> (usize, bool) {
+        for (index, word) in words.iter_mut().enumerate().filter(|(index, _)| (phase + index) % 4 != 0) {
+            if *word == 0 {
+                let Some(read) = self.code(offset + index as u32 * 8) else { return (index, false) };
+                *word = read;
+            }
+            if !Instruction::is_straight(*word) {
+                return (index, true);
+            }
+        }
+        (words.len(), true)
+    }
+}
+
 /// The guest, as parsing sees it. Addresses here count from the first scheduling word.
 pub(crate) struct Guest<'a> {
     pub stage: Stage,
     pub header: Header,
     pub conventions: Conventions,
-    environment: &'a mut dyn Environment,
+    environment: &'a mut dyn Reader,
     record: &'a mut Record,
     header_words: usize,
 }
 
 impl<'a> Guest<'a> {
     /// Starts a record with the program's header.
-    pub fn open(stage: Stage, environment: &'a mut dyn Environment, record: &'a mut Record) -> Result<Self> {
+    pub fn open(stage: Stage, environment: &'a mut dyn Reader, record: &'a mut Record) -> Result<Self> {
         record.words.clear();
         record.constants.clear();
         hash::recycle(&mut record.constant_values);
@@ -47,34 +70,23 @@ impl<'a> Guest<'a> {
 
     /// Reads from `address` to the first control instruction, or up to `end`. Gives where it stopped, how many
     /// instructions it read, and that instruction.
-    pub fn fetch_until(&mut self, mut address: u32, end: u32) -> (u32, usize, Result<Option<Instruction>, ErrorKind>) {
-        if let Err(kind) = limits::CODE_BYTES.check(address as usize) {
-            return (address, 0, Err(kind));
+    pub fn fetch_until(&mut self, start: u32, end: u32) -> (u32, usize, Result<Option<Instruction>, ErrorKind>) {
+        if let Err(kind) = limits::CODE_BYTES.check(start as usize) {
+            return (start, 0, Err(kind));
         }
-        let (known, header_bytes) = (self.record.words.len(), self.header_words as u32 * 8);
-        self.record.words.resize(known.max(self.header_words + end as usize / 8), 0);
-        let (words, mut count) = (&mut self.record.words[self.header_words..], 0);
-        let stop = loop {
-            let word = &mut words[address as usize / 8];
-            if *word == 0 {
-                let Some(read) = self.environment.code((address & !7) + header_bytes) else {
-                    break Err(ErrorKind::Truncated);
-                };
-                *word = read;
-            }
-            count += 1;
-            match Instruction::decode(*word) {
-                None => break Err(ErrorKind::UnknownInstruction),
-                Some(instruction) if instruction.opcode().is_control_flow() => break Ok(Some(instruction)),
-                Some(_) => address = next_address(address),
-            }
-            if address >= end {
-                break Ok(None);
-            }
+        let (known, [first, last]) = (self.record.words.len(), [start, end].map(|address| address as usize / 8));
+        self.record.words.resize(known.max(self.header_words + last), 0);
+        let words = &mut self.record.words[self.header_words..][first..last];
+        let (passed, is_mapped) = self.environment.read_straight(words, (self.header_words + first) as u32 * 8, first);
+        let stop = match words.get(passed) {
+            None => Ok(None),
+            Some(_) if !is_mapped => Err(ErrorKind::Truncated),
+            Some(&word) => Instruction::decode(word).map(Some).ok_or(ErrorKind::UnknownInstruction),
         };
-        let reached = self.header_words + address as usize / 8 + usize::from(!matches!(stop, Ok(None)));
-        self.record.words.truncate(known.max(reached));
-        (address, count, stop)
+        let reached = first + passed + usize::from(passed < words.len());
+        self.record.words.truncate(known.max(self.header_words + reached));
+        let instructions_before = |word: usize| word - word.div_ceil(4);
+        (start + passed as u32 * 8, instructions_before(reached) - instructions_before(first), stop)
     }
 
     /// How far into the program anything was read, in words.

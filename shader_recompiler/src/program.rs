@@ -133,7 +133,7 @@ impl Program {
     pub fn ir_listing(&self) -> Vec<(u32, String)> {
         let mut demands = Demands::default();
         let listings = self.bodies().map(|body| {
-            demands.find(body, |_| true);
+            demands.find(body, &|_| true);
             body.listing(|value| !demands.of[value.index()].is_empty())
         });
         listings.flatten().collect()

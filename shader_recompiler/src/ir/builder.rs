@@ -107,8 +107,14 @@ impl Builder {
 
     #[inline(always)]
     pub fn make_typed<const N: usize>(&mut self, op: Op, ty: Type, mode: u16, args: [Value; N]) -> Value {
-        let [a, b, c] = std::array::from_fn(|index| args.get(index).map_or(0, |value| value.0));
+        let [a, b, c] = padded(args);
         if op.is_pure() { self.number_here(op, ty, mode, a, [b, c]) } else { self.append(op, ty, mode, [a, b, c]) }
+    }
+
+    /// As [`Self::make_typed`], for a pure operation that is common enough to be worth a copy of the numbering.
+    #[inline(always)]
+    pub fn make_common<const N: usize>(&mut self, op: Op, ty: Type, mode: u16, args: [Value; N]) -> Value {
+        self.number(Inst { op, ty, mode, args: padded(args) }, self.scope)
     }
 
     /// An operation with a list.
@@ -207,14 +213,21 @@ impl Builder {
         let key = (a | b << 32).wrapping_add((c << 24 | u64::from(inst.mode) << 8 | inst.op as u64) << 16);
         let entry = &mut self.numbered[(key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> self.hash_shift) as usize];
         let insts = &mut self.body.insts;
-        if insts.get(entry.0 as usize) != Some(&inst) || self.open.get(entry.1 as usize) != Some(&true) {
-            *entry = (insts.len() as u32, scope);
-            insts.push(inst);
+        if insts.get(entry.0 as usize) == Some(&inst) && self.open.get(entry.1 as usize) == Some(&true) {
+            return Value(entry.0);
         }
-        Value(entry.0)
+        let value = Value(insts.len() as u32);
+        *entry = (value.0, scope);
+        insts.push(inst);
+        value
     }
 
     fn number_here(&mut self, op: Op, ty: Type, mode: u16, a: u32, [b, c]: [u32; 2]) -> Value {
         self.number(Inst { op, ty, mode, args: [a, b, c] }, self.scope)
     }
+}
+
+#[inline(always)]
+fn padded<const N: usize>(args: [Value; N]) -> [u32; 3] {
+    std::array::from_fn(|index| args.get(index).map_or(0, |value| value.0))
 }

@@ -23,6 +23,12 @@ impl Builder {
         self.make_typed(op, mode.ty(), mode.bits(), args)
     }
 
+    /// A sum, a product or a multiply-add as it stands. These are most of a program.
+    #[inline(always)]
+    pub fn arithmetic<const N: usize>(&mut self, op: Op, mode: FloatMode, args: [Value; N]) -> Value {
+        self.make_common(op, mode.ty(), mode.bits(), args)
+    }
+
     /// `a`, made absolute and then negated as asked.
     #[inline(always)]
     pub fn signed_float(&mut self, mode: FloatMode, a: Value, absolute: bool, negate: bool) -> Value {
@@ -50,7 +56,7 @@ impl Builder {
 
     /// One of two floats of the width that `mode` gives.
     pub fn select_floats(&mut self, mode: FloatMode, condition: Value, yes: Value, no: Value) -> Value {
-        if !mode.contains(FloatMode::DOUBLE) {
+        if !mode.is_double() {
             return self.select(condition, yes, no);
         }
         let [low, high] = [0, 1].map(|index| {
@@ -92,20 +98,21 @@ impl Builder {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn float_add(&mut self, mode: FloatMode, a: Value, b: Value) -> Value {
         let (first, second) = (self.inst(a), self.inst(b));
         let is_identity = |inst: super::Inst| {
             (inst.op, inst.args[0]) == (Op::Constant, SIGN) && !mode.intersects(FloatMode::ROUNDING)
         };
-        match (first.op, second.op) {
-            _ if self.body.is_plain => self.float_op(Op::FAdd, mode, [a, b]),
-            _ if is_identity(first) => self.pass_float(mode, b),
-            _ if is_identity(second) => self.pass_float(mode, a),
-            (_, Op::FNeg) => self.float_op(Op::FSub, mode, [a, second.a()]),
-            (Op::FNeg, _) => self.float_op(Op::FSub, mode, [b, first.a()]),
-            _ => self.float_op(Op::FAdd, mode, [a, b]),
-        }
+        let (op, args) = match (first.op, second.op) {
+            _ if self.body.is_plain => (Op::FAdd, [a, b]),
+            _ if is_identity(first) => return self.pass_float(mode, b),
+            _ if is_identity(second) => return self.pass_float(mode, a),
+            (_, Op::FNeg) => (Op::FSub, [a, second.a()]),
+            (Op::FNeg, _) => (Op::FSub, [b, first.a()]),
+            _ => (Op::FAdd, [a, b]),
+        };
+        self.arithmetic(op, mode, args)
     }
 
     #[inline(always)]
@@ -116,7 +123,7 @@ impl Builder {
             (Op::Constant, _) if first.args[0] == ONE => self.pass_float(mode, b),
             (Op::FMul, Op::Reciprocal) if self.undoes_perspective(first.b(), b) => first.a(),
             (Op::Reciprocal, Op::FMul) if self.undoes_perspective(second.b(), a) => second.a(),
-            _ => self.float_op(Op::FMul, mode, [a, b]),
+            _ => self.arithmetic(Op::FMul, mode, [a, b]),
         }
     }
 

@@ -108,10 +108,15 @@ impl FloatMode {
         if present { self | flag } else { self - flag }
     }
 
+    #[inline(always)]
+    pub fn is_double(self) -> bool {
+        self.contains(Self::DOUBLE)
+    }
+
     /// The type of its floats.
     #[inline]
     pub fn ty(self) -> Type {
-        if self.contains(Self::DOUBLE) { Type::Double } else { Type::Float }
+        if self.is_double() { Type::Double } else { Type::Float }
     }
 }
 

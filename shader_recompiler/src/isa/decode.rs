@@ -7,6 +7,8 @@ use crate::ConstantAddress;
 
 /// The top 13 bits of a word tell every encoding apart.
 const OPCODE_SHIFT: u32 = 51;
+/// Marks the entries of control instructions, which have their encoding's index below it.
+const CONTROL_FLOW: u16 = 1 << 15;
 const UNKNOWN: u16 = u16::MAX;
 
 static ENCODING_BY_OPCODE: [u16; 1 << (64 - OPCODE_SHIFT)] = {
@@ -18,7 +20,8 @@ static ENCODING_BY_OPCODE: [u16; 1 << (64 - OPCODE_SHIFT)] = {
         let mut subset = free;
         loop {
             assert!(table[fixed | subset] == UNKNOWN, "{}", ENCODINGS[index].definition.name);
-            table[fixed | subset] = index as u16;
+            table[fixed | subset] =
+                index as u16 | if ENCODINGS[index].opcode.is_control_flow() { CONTROL_FLOW } else { 0 };
             if subset == 0 {
                 break;
             }
@@ -49,8 +52,15 @@ impl Instruction {
     /// Decodes a word, or gives `None` if Maxwell has no such instruction.
     #[inline]
     pub fn decode(word: u64) -> Option<Self> {
-        let encoding = ENCODINGS.get(usize::from(ENCODING_BY_OPCODE[(word >> OPCODE_SHIFT) as usize]))?;
+        let encoding =
+            ENCODINGS.get(usize::from(ENCODING_BY_OPCODE[(word >> OPCODE_SHIFT) as usize] & !CONTROL_FLOW))?;
         Some(Self { word, encoding })
+    }
+
+    /// Whether a word is an instruction that leaves control and its stack alone.
+    #[inline]
+    pub(crate) fn is_straight(word: u64) -> bool {
+        ENCODING_BY_OPCODE[(word >> OPCODE_SHIFT) as usize] & CONTROL_FLOW == 0
     }
 
     /// What it does.
@@ -98,11 +108,20 @@ impl Instruction {
     /// The guard predicate, plus 8 if it is negated.
     #[inline]
     pub(crate) fn guard(self) -> u32 {
-        if self.encoding.operand_bits & Encoding::GUARD.mask() == Encoding::GUARD.mask() {
-            Encoding::GUARD.get(self.word)
-        } else {
-            PT
-        }
+        Encoding::GUARD.get((self.word ^ Encoding::GUARD.place(PT.into())) & self.encoding.guard_bits) ^ PT
+    }
+
+    /// The number of the B source, if it is a register in its own place.
+    #[inline(always)]
+    pub(crate) fn register_b(self) -> Option<u32> {
+        (self.encoding.form == Form::Register).then(|| Form::REGISTER_B.get(self.word))
+    }
+
+    /// The number of the C source, likewise.
+    #[inline(always)]
+    pub(crate) fn register_c(self) -> Option<u32> {
+        let is_elsewhere = matches!(self.encoding.form, Form::ConstantC | Form::Integer32 | Form::Float32);
+        (!is_elsewhere).then(|| Form::REGISTER_C.get(self.word))
     }
 
     #[inline(always)]

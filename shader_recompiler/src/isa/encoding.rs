@@ -23,6 +23,11 @@ impl Bits {
         (word >> self.position & ((1 << self.width) - 1)) as u32
     }
 
+    /// `value`, cut to the field's width and moved to its place.
+    pub const fn place(self, value: u64) -> u64 {
+        value << self.position & self.mask()
+    }
+
     #[inline]
     pub const fn get_signed(self, word: u64) -> i32 {
         let spare = 32 - self.width as u32;
@@ -183,6 +188,8 @@ pub(crate) struct Encoding {
     pub pattern: u64,
     /// The bits that some part holds. The rest of the top 13 are the opcode.
     pub operand_bits: u64,
+    /// Those of [`Self::GUARD`], if it has one.
+    pub guard_bits: u64,
     pub definition: &'static Definition,
 }
 
@@ -199,7 +206,8 @@ impl Encoding {
     pub(super) const fn new(definition: &'static Definition, form: Form, pattern: u16) -> Self {
         let pattern = (pattern as u64) << 48;
         let mut fields = [0; Field::COUNT];
-        let mut operand_bits = if definition.opcode.has_guard() { Self::GUARD.mask() } else { 0 };
+        let guard_bits = if definition.opcode.has_guard() { Self::GUARD.mask() } else { 0 };
+        let mut operand_bits = guard_bits;
         let mut index = 0;
         while index < definition.parts.len() {
             let part = definition.parts[index];
@@ -226,6 +234,6 @@ impl Encoding {
             index += 1;
         }
         assert!(pattern & operand_bits == 0, "a field overlaps the opcode");
-        Self { opcode: definition.opcode, form, fields, pattern, operand_bits, definition }
+        Self { opcode: definition.opcode, form, fields, pattern, operand_bits, guard_bits, definition }
     }
 }

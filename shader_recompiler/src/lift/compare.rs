@@ -1,6 +1,7 @@
 //! Comparisons, and what the SET and SETP families do with a truth.
 
 use super::Lifter;
+use super::float::SINGLE;
 use super::registers::slot;
 use crate::ir::{Compare, Value};
 use crate::isa::Field;
@@ -48,15 +49,15 @@ impl Lifter<'_, '_> {
         }
     }
 
-    pub(super) fn float_set(&mut self) {
-        let mode = self.float_mode();
+    pub(super) fn float_set<const WIDE: bool>(&mut self) {
+        let mode = self.float_mode::<WIDE>();
         let (a, b) = (self.float_a(mode), self.float_b(mode));
         let truth = self.ir.float_compare(mode, self.comparison(), a, b);
         self.set_truth(truth);
     }
 
     pub(super) fn float_select(&mut self) {
-        let (mode, b, c) = (self.float_mode(), self.b(), self.c());
+        let (mode, b, c) = (self.float_mode::<SINGLE>(), self.b(), self.c());
         let truth = self.ir.float_compare(mode, self.comparison(), c, Value::ZERO);
         let result = self.ir.select(truth, self.a(), b);
         self.set_result(result);

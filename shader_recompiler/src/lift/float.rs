@@ -3,28 +3,25 @@
 use super::{Lifted, Lifter};
 use crate::ErrorKind;
 use crate::ir::{Compare, FloatMode, Op, Value};
-use crate::isa::{Field, Opcode, Source};
+use crate::isa::{Field, Source};
 
 /// The value of the `Ftz` field for `.FMZ`, under which zero times anything is zero.
 pub(super) const ZERO_WINS: u32 = 2;
 
+/// The widths of the instructions that come in both.
+pub(super) const SINGLE: bool = false;
+pub(super) const DOUBLE: bool = true;
+
 impl Lifter<'_, '_> {
-    /// The width, rounding and flushing that the instruction asks for.
+    /// The rounding and flushing that the instruction asks for, on floats or on doubles.
     #[inline(always)]
-    pub(super) fn float_mode(&mut self) -> FloatMode {
-        use Opcode::*;
+    pub(super) fn float_mode<const WIDE: bool>(&mut self) -> FloatMode {
         let mode = FloatMode::empty().rounded(self.get(Field::Rounding));
-        if matches!(self.at.opcode(), Dadd | Dmul | Dfma | Dmnmx | Dset | Dsetp) {
+        if WIDE {
             return mode | FloatMode::DOUBLE;
         }
         self.float_counts[usize::from(self.flag(Field::Ftz))] += 1;
         mode.with(FloatMode::FLUSH, self.flag(Field::Ftz))
-    }
-
-    #[inline(always)]
-    pub(super) fn float_source(&mut self, mode: FloatMode, source: Source, absolute: bool, negate: bool) -> Value {
-        let value = if mode.contains(FloatMode::DOUBLE) { self.double_source(source) } else { self.source(source) };
-        self.ir.signed_float(mode, value, absolute, negate)
     }
 
     #[cold]
@@ -35,18 +32,26 @@ impl Lifter<'_, '_> {
 
     #[inline(always)]
     pub(super) fn float_a(&mut self, mode: FloatMode) -> Value {
-        self.float_source(mode, Source::Register(self.get(Field::A)), self.flag(Field::AbsA), self.flag(Field::NegA))
+        let a = if mode.is_double() { self.double_source(Source::Register(self.get(Field::A))) } else { self.a() };
+        self.ir.signed_float(mode, a, self.flag(Field::AbsA), self.flag(Field::NegA))
     }
 
     #[inline(always)]
     pub(super) fn float_b(&mut self, mode: FloatMode) -> Value {
-        self.float_source(mode, self.at.source_b(), self.flag(Field::AbsB), self.flag(Field::NegB))
+        let b = if mode.is_double() { self.double_source(self.at.source_b()) } else { self.b() };
+        self.ir.signed_float(mode, b, self.flag(Field::AbsB), self.flag(Field::NegB))
+    }
+
+    #[inline(always)]
+    fn float_c(&mut self, mode: FloatMode) -> Value {
+        let c = if mode.is_double() { self.double_source(self.at.source_c()) } else { self.c() };
+        self.ir.signed_float(mode, c, false, self.flag(Field::NegC))
     }
 
     /// Saturates, sets the flags and writes the destination, as the instruction asks.
     #[inline(always)]
     pub(super) fn set_float_result(&mut self, mode: FloatMode, mut value: Value) {
-        let double = mode.contains(FloatMode::DOUBLE);
+        let double = mode.is_double();
         if self.flag(Field::Sat) && !double {
             value = self.ir.make(Op::FSaturate, 0, [value]);
         }
@@ -56,15 +61,15 @@ impl Lifter<'_, '_> {
         if double { self.set_wide_result(value) } else { self.set_result(value) }
     }
 
-    pub(super) fn float_add(&mut self) {
-        let mode = self.float_mode();
+    pub(super) fn float_add<const WIDE: bool>(&mut self) {
+        let mode = self.float_mode::<WIDE>();
         let (a, b) = (self.float_a(mode), self.float_b(mode));
         let sum = self.ir.float_add(mode, a, b);
         self.set_float_result(mode, sum);
     }
 
-    pub(super) fn float_multiply(&mut self) {
-        let mode = self.float_mode();
+    pub(super) fn float_multiply<const WIDE: bool>(&mut self) {
+        let mode = self.float_mode::<WIDE>();
         let (mut a, b) = (self.float_a(mode), self.float_b(mode));
         if self.flag(Field::Scale) {
             let scale = self.ir.float([1.0, 0.5, 0.25, 0.125, 8.0, 4.0, 2.0, 1.0][self.get(Field::Scale) as usize]);
@@ -78,15 +83,15 @@ impl Lifter<'_, '_> {
         self.set_float_result(mode, product);
     }
 
-    pub(super) fn float_multiply_add(&mut self) {
-        let mode = self.float_mode();
+    pub(super) fn float_multiply_add<const WIDE: bool>(&mut self) {
+        let mode = self.float_mode::<WIDE>();
         let (mut a, mut b) = (self.float_a(mode), self.float_b(mode));
-        let c = self.float_source(mode, self.at.source_c(), false, self.flag(Field::NegC));
+        let c = self.float_c(mode);
         if self.get(Field::Ftz) == ZERO_WINS {
             let zero = self.either_is_zero(mode, a, b);
             [a, b] = [a, b].map(|factor| self.ir.select(zero, Value::ZERO, factor));
         }
-        let result = self.ir.float_op(Op::FFma, mode, [a, b, c]);
+        let result = self.ir.arithmetic(Op::FFma, mode, [a, b, c]);
         self.set_float_result(mode, result);
     }
 
@@ -95,8 +100,8 @@ impl Lifter<'_, '_> {
         self.ir.or(a, b)
     }
 
-    pub(super) fn float_min_max(&mut self) {
-        let mode = self.float_mode();
+    pub(super) fn float_min_max<const WIDE: bool>(&mut self) {
+        let mode = self.float_mode::<WIDE>();
         let (a, b, wants_least) = (self.float_a(mode), self.float_b(mode), self.predicate_c());
         let mut extreme = |op| self.ir.float_op(op, mode, [a, b]);
         let result = match wants_least {

@@ -25,6 +25,7 @@ mod texture;
 mod video;
 mod warp;
 
+use self::float::{DOUBLE, SINGLE};
 use self::registers::Registers;
 use self::structure::Structure;
 use crate::flow::{Flow, Layout};
@@ -179,14 +180,19 @@ impl Lifter<'_, '_> {
     fn instruction(&mut self) -> Lifted {
         use Opcode::*;
         match self.at.opcode() {
-            Fadd | Dadd => self.float_add(),
-            Fmul | Dmul => self.float_multiply(),
-            Ffma | Dfma => self.float_multiply_add(),
-            Fmnmx | Dmnmx => self.float_min_max(),
+            Fadd => self.float_add::<SINGLE>(),
+            Dadd => self.float_add::<DOUBLE>(),
+            Fmul => self.float_multiply::<SINGLE>(),
+            Dmul => self.float_multiply::<DOUBLE>(),
+            Ffma => self.float_multiply_add::<SINGLE>(),
+            Dfma => self.float_multiply_add::<DOUBLE>(),
+            Fmnmx => self.float_min_max::<SINGLE>(),
+            Dmnmx => self.float_min_max::<DOUBLE>(),
             Mufu => return self.special_function(),
             Rro => self.range_reduction(),
             Fchk => self.set_predicate(crate::isa::Field::PredDest, Value::TRUE),
-            Fset | Dset | Fsetp | Dsetp => self.float_set(),
+            Fset | Fsetp => self.float_set::<SINGLE>(),
+            Dset | Dsetp => self.float_set::<DOUBLE>(),
             Fcmp => self.float_select(),
             Hadd2 | Hmul2 | Hfma2 => self.half_arithmetic(),
             Hset2 | Hsetp2 => self.half_set(),

@@ -62,11 +62,27 @@ impl Lifter<'_, '_> {
 
     #[inline(always)]
     pub(super) fn b(&mut self) -> Value {
-        self.source(self.at.source_b())
+        match self.at.register_b() {
+            Some(number) => self.register(number),
+            None => self.any_b(),
+        }
     }
 
     #[inline(always)]
     pub(super) fn c(&mut self) -> Value {
+        match self.at.register_c() {
+            Some(number) => self.register(number),
+            None => self.any_c(),
+        }
+    }
+
+    #[inline(never)]
+    fn any_b(&mut self) -> Value {
+        self.source(self.at.source_b())
+    }
+
+    #[inline(never)]
+    fn any_c(&mut self) -> Value {
         self.source(self.at.source_c())
     }
 
@@ -144,7 +160,7 @@ impl Lifter<'_, '_> {
     /// Zero and sign together mean NaN.
     #[cold]
     pub(super) fn set_float_flags(&mut self, mode: FloatMode, value: Value) {
-        let zero = if mode.contains(FloatMode::DOUBLE) { self.ir.pair(Value::ZERO, Value::ZERO) } else { Value::ZERO };
+        let zero = if mode.is_double() { self.ir.pair(Value::ZERO, Value::ZERO) } else { Value::ZERO };
         let [zero, sign] =
             [Compare::EQ, Compare::LT].map(|test| self.ir.float_compare(mode, test | Compare::UNORDERED, value, zero));
         self.set_flags([zero, sign, Value::FALSE, Value::FALSE]);

@@ -54,7 +54,14 @@ impl Registers {
     #[inline(always)]
     pub fn set(&mut self, slot: usize, value: Value) {
         self.values[slot] = value;
-        self.used = self.used.max(slot + 1);
+        if slot >= self.used {
+            self.widen(slot);
+        }
+    }
+
+    #[cold]
+    fn widen(&mut self, slot: usize) {
+        self.used = slot + 1;
     }
 
     pub fn restore(&mut self, snapshot: &[Value]) {

@@ -179,7 +179,7 @@ pub(crate) fn widen_denormals(m: &mut Module, from: Format, bits: Val, widened: 
     let (below, negative) = (m.sub(size, 1), m.ge(bits, from.sign()));
     let is_denormal = m.lt(below, from.least_normal() - 1);
     let unit = 0.5f64.powi((from.bias() + from.fraction_bits() - 1) as i32);
-    let (units, negative_unit) = (m.convert(Spv::ConvertUToF, widened.ty.scalar, size), (-unit).val(m, widened.ty));
+    let (units, negative_unit) = (m.convert(Spv::ConvertUToF, widened.ty.scalar(), size), (-unit).val(m, widened.ty));
     let unit = m.select(negative, negative_unit, unit);
     let denormal = m.fmul(units, unit);
     m.select(is_denormal, denormal, widened)

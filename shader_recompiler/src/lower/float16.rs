@@ -15,7 +15,7 @@ const UNITS: f64 = (1 << (Half.bias() + Half.fraction_bits() - 1)) as f64;
 
 /// One float or two as halves in a word, rounded to nearest even. NaN becomes 0x7fff.
 pub(crate) fn pack(m: &mut Module, floats: Val) -> Val {
-    let lanes = floats.ty.lanes;
+    let lanes = floats.ty.lanes();
     m.call(("pack_halves", lanes.into()), Ty::U32, [floats], |m, [floats]| {
         let bits = m.cast(Ty::U32.times(lanes), floats);
         let size = m.and(bits, Single.sign() - 1);

@@ -27,13 +27,15 @@ impl Emitter<'_, '_> {
     }
 
     /// Of arithmetic on floats or doubles, or a comparison.
-    #[inline]
+    #[inline(always)]
     pub fn has_constant_at_risk(&self, inst: &Inst, mode: FloatMode) -> bool {
-        let (format, count) = (Format::of(mode), if inst.op == Op::FFma { 3 } else { 2 });
-        !self.preserves_specials(format)
-            && (0..count).any(|index| {
-                self.constant_top(inst.arg(index)).is_some_and(|top| self.is_at_risk(inst.op, index, format, top))
-            })
+        !self.preserves_specials(Format::of(mode)) && self.has_special_constant(inst, Format::of(mode))
+    }
+
+    fn has_special_constant(&self, inst: &Inst, format: Format) -> bool {
+        (0..if inst.op == Op::FFma { 3 } else { 2 }).any(|index| {
+            self.constant_top(inst.arg(index)).is_some_and(|top| self.is_at_risk(inst.op, index, format, top))
+        })
     }
 
     /// Of the first two operands of arithmetic on halves.

@@ -42,91 +42,108 @@ pub(crate) struct Demands {
 
 impl Demands {
     /// Sweeps backwards from the effects. `needs_high_word` tells if an address is more than an offset into one buffer.
-    pub fn find(&mut self, body: &Body, needs_high_word: impl Fn(&Origin) -> bool) {
+    #[inline(never)]
+    pub fn find(&mut self, body: &Body, needs_high_word: &dyn Fn(&Origin) -> bool) {
         self.of.clear();
         self.of.resize(body.insts.len(), Demand::empty());
-        let mut sweep = Sweep {
-            body,
-            of: &mut self.of,
-            vectors: &self.vectors,
-            revisit: &mut self.revisit,
-            needs_high_word: &needs_high_word,
-            reached: 0,
-        };
-        for (index, inst) in body.insts.iter().enumerate().rev() {
-            if inst.op.has_effect() {
-                sweep.of[index] |= Demand::ANY;
-            } else if sweep.of[index].is_empty() {
-                continue;
+        let (of, vectors) = (&mut self.of[..body.insts.len()], &self.vectors);
+        for index in (0..body.insts.len()).rev() {
+            let inst = &body.insts[index];
+            if of[index].is_empty() {
+                if !inst.op.has_effect() {
+                    continue;
+                }
+                of[index] = Demand::ANY;
             }
-            match inst.op {
-                Op::Constant => {}
-                Op::Phi => sweep.follow_phi(Value(index as u32)),
-                _ => sweep.pass_on::<false>(Value(index as u32), inst),
+            let (value, own) = (Value(index as u32), of[index]);
+            if inst.op == Op::Phi {
+                Sweep { body, of, vectors, needs_high_word, passed: &mut Revisit(value, &mut self.revisit) }
+                    .follow_phi();
+            } else {
+                Sweep { body, of, vectors, needs_high_word, passed: &mut () }.pass_on(value, inst, own);
             }
         }
     }
 }
 
-struct Sweep<'a> {
+/// What becomes of a value of which more is asked.
+trait Passed {
+    fn asked_more(&mut self, _: Value) {}
+}
+
+/// Any operation but a phi reads only values that the sweep has yet to reach.
+impl Passed for () {}
+
+/// The phi that the sweep stands at, and the values after it that must pass their demands on again.
+struct Revisit<'a>(Value, &'a mut Vec<Value>);
+
+impl Passed for Revisit<'_> {
+    fn asked_more(&mut self, value: Value) {
+        if value >= self.0 {
+            self.1.push(value);
+        }
+    }
+}
+
+struct Sweep<'a, P> {
     body: &'a Body,
     of: &'a mut [Demand],
     vectors: &'a Vectors,
-    revisit: &'a mut Vec<Value>,
     needs_high_word: &'a dyn Fn(&Origin) -> bool,
-    /// The phi that the sweep stands at.
-    reached: usize,
+    passed: &'a mut P,
 }
 
-impl Sweep<'_> {
-    /// Only a phi can ask for a value that the sweep has passed, and so set off more of the same.
-    fn follow_phi(&mut self, phi: Value) {
-        self.reached = phi.index();
-        self.revisit.push(phi);
-        while let Some(value) = self.revisit.pop() {
-            self.pass_on::<true>(value, self.body.inst(value));
+impl Sweep<'_, Revisit<'_>> {
+    #[inline(never)]
+    fn follow_phi(mut self) {
+        let mut next = Some(self.passed.0);
+        while let Some(value) = next {
+            self.pass_on(value, self.body.inst(value), self.of[value.index()]);
+            next = self.passed.1.pop();
         }
     }
+}
 
+impl<P: Passed> Sweep<'_, P> {
     #[inline(always)]
-    fn ask<const BACKWARDS: bool>(&mut self, value: Value, demand: Demand) {
+    fn ask(&mut self, value: Value, demand: Demand) {
         let known = &mut self.of[value.index()];
-        if BACKWARDS && value.index() >= self.reached && !known.contains(demand) {
-            self.revisit.push(value);
+        if !known.contains(demand) {
+            self.passed.asked_more(value);
         }
         *known |= demand;
     }
 
     /// Asks for the vector that `value` is a lane of, and of a row for these of its words.
-    #[inline]
-    fn ask_vector<const BACKWARDS: bool>(&mut self, lane: Lane, words: u8) {
-        let leader = self.vectors.all[lane.vector].leader;
+    #[inline(always)]
+    fn ask_vector(&mut self, lane: Lane, words: u8) {
+        let leader = self.vectors.all[lane.vector()].leader;
         let is_row = self.body.inst(leader).ty == Type::Row;
-        self.ask::<BACKWARDS>(
-            leader,
-            if is_row { Demand::FLOAT | Demand::from_bits_retain(words << 4) } else { Demand::VECTOR },
-        );
+        self.ask(leader, if is_row { Demand::FLOAT | Demand::from_bits_retain(words << 4) } else { Demand::VECTOR });
     }
 
     #[inline(always)]
-    fn pass_on<const BACKWARDS: bool>(&mut self, value: Value, inst: &Inst) {
-        let (body, own) = (self.body, self.of[value.index()]);
+    fn pass_on(&mut self, value: Value, inst: &Inst, own: Demand) {
+        let body = self.body;
         match inst.op {
+            Op::Constant | Op::ConstantRow => {}
             Op::Extract if body.inst(inst.a()).ty == Type::Row => {
-                self.ask::<BACKWARDS>(inst.a(), own | Demand::from_bits_retain(0x10 << inst.mode))
+                self.ask(inst.a(), own | Demand::from_bits_retain(0x10 << inst.mode))
             }
-            Op::Extract => self.ask::<BACKWARDS>(inst.a(), Demand::INT),
+            Op::Extract => self.ask(inst.a(), Demand::INT),
             Op::GlobalPointer if !(self.needs_high_word)(&body.origins[inst.args[2] as usize]) => {
-                self.ask::<BACKWARDS>(inst.a(), Demand::INT)
+                self.ask(inst.a(), Demand::INT)
             }
             Op::FAdd | Op::FSub | Op::FMul | Op::FFma | Op::FMin | Op::FMax | Op::FNeg | Op::FAbs | Op::FSaturate
                 if let Some(lane) = self.vectors.lane(value) =>
             {
-                self.pass_on_lane::<BACKWARDS>(value, inst, lane)
+                self.pass_on_lane(value, inst, lane)
             }
             // The commonest operations, without the look-up of how they read.
-            Op::FAdd | Op::FSub | Op::FMul | Op::FFma => {
-                inst.args.iter().for_each(|&arg| self.ask::<BACKWARDS>(Value(arg), Demand::FLOAT))
+            Op::FFma => [0, 1, 2].into_iter().for_each(|arg| self.ask(inst.arg(arg), Demand::FLOAT)),
+            Op::FAdd | Op::FSub | Op::FMul => [0, 1].into_iter().for_each(|arg| self.ask(inst.arg(arg), Demand::FLOAT)),
+            Op::FNeg | Op::FAbs | Op::FSaturate | Op::Reciprocal | Op::InverseSqrt | Op::Sqrt | Op::Exp2 | Op::Log2 => {
+                self.ask(inst.a(), Demand::FLOAT)
             }
             Op::IAdd
             | Op::ISub
@@ -136,39 +153,44 @@ impl Sweep<'_> {
             | Op::BitXor
             | Op::ShiftLeft
             | Op::ShiftRight
-            | Op::ICompare => {
-                [inst.a(), inst.b()].into_iter().for_each(|arg| self.ask::<BACKWARDS>(arg, Demand::INT));
-            }
-            _ => body.for_each_operand(
-                inst,
-                #[inline(always)]
-                |operand, how| {
-                    let demand = match how {
-                        Use::Int => Demand::INT,
-                        Use::Lane if let Some(lane) = self.vectors.lane(operand) => {
-                            return self.ask_vector::<BACKWARDS>(lane, 1 << lane.index);
-                        }
-                        Use::Float | Use::Lane => Demand::FLOAT,
-                        Use::Same if own.picks_float(inst.ty) => Demand::FLOAT,
-                        Use::Same => Demand::INT,
-                        Use::Halves | Use::Whole | Use::None => Demand::ANY,
-                    };
-                    self.ask::<BACKWARDS>(operand, demand);
-                },
-            ),
+            | Op::ICompare => [0, 1].into_iter().for_each(|arg| self.ask(inst.arg(arg), Demand::INT)),
+            _ => Sweep { of: &mut *self.of, passed: &mut *self.passed, ..*self }.pass_on_by_use(inst, own),
         }
     }
 
-    fn pass_on_lane<const BACKWARDS: bool>(&mut self, value: Value, inst: &Inst, lane: Lane) {
-        let vector = &self.vectors.all[lane.vector];
+    /// It takes a sweep of its own, so that the caller's can stay in registers.
+    #[inline(never)]
+    fn pass_on_by_use(mut self, inst: &Inst, own: Demand) {
+        self.body.for_each_operand(
+            inst,
+            #[inline(always)]
+            |operand, how| {
+                let demand = match how {
+                    Use::Int => Demand::INT,
+                    Use::Lane if let Some(lane) = self.vectors.lane(operand) => {
+                        return self.ask_vector(lane, 1 << lane.index());
+                    }
+                    Use::Float | Use::Lane => Demand::FLOAT,
+                    Use::Same if own.picks_float(inst.ty) => Demand::FLOAT,
+                    Use::Same => Demand::INT,
+                    Use::Halves | Use::Whole | Use::None => Demand::ANY,
+                };
+                self.ask(operand, demand);
+            },
+        );
+    }
+
+    #[inline(always)]
+    fn pass_on_lane(&mut self, value: Value, inst: &Inst, lane: Lane) {
+        let vector = &self.vectors.all[lane.vector()];
         if vector.leader != value {
-            return self.ask::<BACKWARDS>(vector.leader, Demand::VECTOR);
+            return self.ask(vector.leader, Demand::VECTOR);
         }
         let words = vector.lanes.iter().rev().fold(0, |words, &lane| words << 1 | u8::from(lane != Value::ZERO));
         for (operand, role) in vector.roles.into_iter().enumerate().take(lane_operands(inst).unwrap_or(0)) {
             match (role, self.vectors.lane(inst.arg(operand))) {
-                (Role::Lanes, Some(lane)) => self.ask_vector::<BACKWARDS>(lane, words),
-                _ => self.ask::<BACKWARDS>(inst.arg(operand), Demand::FLOAT),
+                (Role::Lanes, Some(lane)) => self.ask_vector(lane, words),
+                _ => self.ask(inst.arg(operand), Demand::FLOAT),
             }
         }
     }

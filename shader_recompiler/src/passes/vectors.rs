@@ -3,6 +3,8 @@
 //! A row of constants, inputs or texels is a vector. So are operations of one kind, in one block, whose operands are
 //! the lanes of a vector, the same scalar, or constants. This leaves out most extractions, and a quarter of the words.
 
+use std::num::NonZero;
+
 use crate::ir::{Access, Body, FloatMode, Inst, Op, Value};
 
 /// How a vector operation takes an operand.
@@ -27,15 +29,36 @@ pub(crate) struct Vector {
 
 /// A value's place in a vector.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Lane {
-    pub vector: usize,
-    pub index: usize,
+pub(crate) struct Lane(NonZero<u32>);
+
+impl Lane {
+    #[inline(always)]
+    fn new(vector: usize, index: usize) -> Self {
+        Self(NonZero::new((vector * 4 + index % 4) as u32).expect("vector 0 is a placeholder"))
+    }
+
+    /// Its vector's index in [`Vectors::all`].
+    #[inline(always)]
+    pub fn vector(self) -> usize {
+        self.0.get() as usize / 4
+    }
+
+    #[inline(always)]
+    pub fn index(self) -> usize {
+        self.0.get() as usize % 4
+    }
+
+    /// Another lane of the same vector.
+    #[inline(always)]
+    fn at(self, index: usize) -> Self {
+        Self::new(self.vector(), index)
+    }
 }
 
 #[derive(Clone, Copy, Default)]
 struct Note {
-    /// A [`Lane`], packed, or 0. For a row, its vector's first lane.
-    lane: u32,
+    /// For a row, its vector's first lane.
+    lane: Option<Lane>,
     /// The latest operation to read it that could be part of a vector.
     reader: Value,
 }
@@ -66,16 +89,21 @@ impl Vectors {
         self.notes.clear();
     }
 
+    #[inline(never)]
     pub fn find(&mut self, body: &Body) {
         self.clear();
         self.all.push(Vector { leader: Value::ZERO, lanes: [Value::ZERO; 4], roles: [Role::Shared; 3] });
         self.notes.resize(body.insts.len(), Note::default());
-        let mut block = Value::TRUE;
-        for (value, inst) in (0..).map(Value).zip(&body.insts) {
+        let (insts, notes) = (&body.insts[..], &mut self.notes[..body.insts.len()]);
+        let mut finder = Finder { insts, notes, all: &mut self.all, block: Value::TRUE };
+        for (index, inst) in insts.iter().enumerate() {
+            let value = Value(index as u32);
             match lane_operands(inst) {
-                Some(count) => self.operation(body, value, inst, count, block),
-                None if inst.op == Op::Extract => self.extraction(body, value, inst),
-                None if inst.op.is_marker() => block = value,
+                Some(3) => finder.operation::<3>(value, inst),
+                Some(2) => finder.operation::<2>(value, inst),
+                Some(_) => finder.operation::<1>(value, inst),
+                None if inst.op == Op::Extract => finder.extraction(body, value, inst),
+                None if inst.op.is_marker() => finder.block = value,
                 None => {}
             }
         }
@@ -83,89 +111,118 @@ impl Vectors {
 
     #[inline(always)]
     pub fn lane(&self, value: Value) -> Option<Lane> {
-        let packed = self.notes.get(value.index())?.lane as usize;
-        (packed != 0).then_some(Lane { vector: packed / 4, index: packed % 4 })
+        self.notes.get(value.index())?.lane
+    }
+}
+
+struct Finder<'a> {
+    insts: &'a [Inst],
+    notes: &'a mut [Note],
+    all: &'a mut Vec<Vector>,
+    /// The marker that began the current block.
+    block: Value,
+}
+
+impl Finder<'_> {
+    #[inline(always)]
+    fn lane(&self, value: Value) -> Option<Lane> {
+        self.notes[value.index()].lane
     }
 
-    fn place(&mut self, value: Value, vector: usize, index: usize) {
-        self.all[vector].lanes[index] = value;
-        self.notes[value.index()].lane = (vector * 4 + index) as u32;
+    #[inline(always)]
+    fn place(&mut self, value: Value, lane: Lane) {
+        self.all[lane.vector()].lanes[lane.index()] = value;
+        self.notes[value.index()].lane = Some(lane);
     }
 
-    fn add(&mut self, leader: Value, roles: [Role; 3]) -> usize {
+    /// Gives the first lane of a new vector.
+    #[inline(always)]
+    fn add(&mut self, leader: Value, roles: [Role; 3]) -> Lane {
         self.all.push(Vector { leader, lanes: [Value::ZERO; 4], roles });
-        self.all.len() - 1
+        Lane::new(self.all.len() - 1, 0)
     }
 
+    #[inline(always)]
     fn extraction(&mut self, body: &Body, value: Value, inst: &Inst) {
-        let (row, source) = (inst.a(), body.inst(inst.a()));
-        let vector = match (self.lane(row), source.op) {
-            (Some(lane), _) => lane.vector,
+        let (row, source) = (inst.a(), &self.insts[inst.a().index()]);
+        let first = match (self.lane(row), source.op) {
+            (Some(first), _) => first,
             (_, Op::Texture) if !has_four_floats(body, source) => return,
             (_, Op::ConstantRow | Op::IndexedRow | Op::Input | Op::Texture) => {
-                let vector = self.add(row, [Role::Shared; 3]);
-                self.notes[row.index()].lane = vector as u32 * 4;
-                vector
+                let first = self.add(row, [Role::Shared; 3]);
+                *self.notes[row.index()].lane.insert(first)
             }
             _ => return,
         };
-        self.place(value, vector, inst.mode.into());
+        self.place(value, first.at(inst.mode.into()));
     }
 
-    /// Looks for a twin among the latest readers of the lanes next to its operands.
+    /// Looks for a twin among the latest readers of the lanes next to its `N` operands.
     #[inline(always)]
-    fn operation(&mut self, body: &Body, value: Value, inst: &Inst, count: usize, block: Value) {
-        let mut is_placed = false;
+    fn operation<const N: usize>(&mut self, value: Value, inst: &Inst) {
         // The addend tells best which lane an operation belongs to, and the first factor least.
-        for &operand in inst.args[..count].iter().rev() {
-            let note = &mut self.notes[operand as usize];
-            note.reader = value;
-            let (vector, index) = (note.lane as usize / 4, note.lane as usize % 4);
-            if vector == 0 || is_placed {
-                continue;
-            }
-            is_placed = [3, 1].into_iter().any(|step| {
-                let neighbour = (index + step) % 4;
-                let twin = self.notes[self.all[vector].lanes[neighbour].index()].reader;
-                twin > block
-                    && twin != value
-                    && body.inst(twin).op == inst.op
-                    && self.join(body, [twin, value], [neighbour, index], count)
-            });
-        }
+        let _ = (N > 2 && self.join_neighbour::<N>(value, inst, inst.c()))
+            || (N > 1 && self.join_neighbour::<N>(value, inst, inst.b()))
+            || self.join_neighbour::<N>(value, inst, inst.a());
+        (0..N).for_each(|operand| self.notes[inst.arg(operand).index()].reader = value);
     }
 
-    /// Makes a new operation and its twin these lanes of one vector, if their operands allow.
-    fn join(&mut self, body: &Body, [twin, value]: [Value; 2], indices: [usize; 2], count: usize) -> bool {
-        let (old, new, mut roles) = (body.inst(twin), body.inst(value), [Role::Shared; 3]);
-        if old.mode != new.mode {
+    #[inline(always)]
+    fn join_neighbour<const N: usize>(&mut self, value: Value, inst: &Inst, operand: Value) -> bool {
+        let Some(lane) = self.lane(operand) else { return false };
+        self.join_reader::<N>(value, inst, lane, 3) || self.join_reader::<N>(value, inst, lane, 1)
+    }
+
+    /// Joins an operation that reads `lane` to the latest reader of the lane `step` further on, if that is its twin.
+    #[inline(always)]
+    fn join_reader<const N: usize>(&mut self, value: Value, inst: &Inst, lane: Lane, step: usize) -> bool {
+        let indices = [(lane.index() + step) % 4, lane.index()];
+        let twin = self.notes[self.all[lane.vector()].lanes[indices[0]].index()].reader;
+        if twin <= self.block {
             return false;
         }
-        for (operand, role) in roles[..count].iter_mut().enumerate() {
+        let old = &self.insts[twin.index()];
+        (old.op, old.mode) == (inst.op, inst.mode)
+            && self.roles::<N>([old, inst], indices).is_some_and(|roles| self.join([twin, value], indices, roles))
+    }
+
+    /// How two operations take their operands as these lanes of one, if they can.
+    #[inline(always)]
+    fn roles<const N: usize>(&self, [old, new]: [&Inst; 2], indices: [usize; 2]) -> Option<[Role; 3]> {
+        let mut roles = [Role::Shared; 3];
+        for (operand, role) in roles[..N].iter_mut().enumerate() {
             let (theirs, ours) = (old.arg(operand), new.arg(operand));
-            *role = match (self.lane(theirs), self.lane(ours)) {
-                (Some(theirs), Some(ours)) if theirs.vector == ours.vector && [theirs.index, ours.index] == indices => {
+            let is_constant = |value: Value| self.insts[value.index()].op == Op::Constant;
+            *role = match self.lane(ours) {
+                Some(lane) if lane.index() == indices[1] && self.lane(theirs) == Some(lane.at(indices[0])) => {
                     Role::Lanes
                 }
-                _ if body.inst(theirs).op == Op::Constant && body.inst(ours).op == Op::Constant => Role::Constants,
+                None if is_constant(ours) && is_constant(theirs) => Role::Constants,
                 _ if theirs == ours => Role::Shared,
-                _ => return false,
+                _ => return None,
             };
         }
-        let vector = match self.lane(twin) {
-            Some(Lane { vector, index }) => {
-                let known = &self.all[vector];
-                if index != indices[0] || known.roles != roles || known.lanes[indices[1]] != Value::ZERO {
-                    return false;
-                }
-                vector
+        Some(roles)
+    }
+
+    /// Makes a new operation and its twin these lanes of one vector, unless the twin's place is another.
+    #[inline(always)]
+    fn join(&mut self, [twin, value]: [Value; 2], indices: [usize; 2], roles: [Role; 3]) -> bool {
+        let lane = match self.lane(twin) {
+            Some(lane) => lane,
+            None if roles.contains(&Role::Lanes) => {
+                let lane = self.add(twin, roles).at(indices[0]);
+                self.place(twin, lane);
+                lane
             }
-            None if roles.contains(&Role::Lanes) => self.add(twin, roles),
             None => return false,
         };
-        self.place(twin, vector, indices[0]);
-        self.place(value, vector, indices[1]);
-        true
+        let vector = &self.all[lane.vector()];
+        let fits = lane.index() == indices[0] && vector.roles == roles && vector.lanes[indices[1]] == Value::ZERO;
+        if fits {
+            self.place(value, lane.at(indices[1]));
+        }
+        fits
     }
 }
 

@@ -13,7 +13,7 @@ impl Emitter<'_, '_> {
     pub(super) fn atomic(&mut self, inst: &Inst) -> Val {
         let (op, ty) = AtomicOp::from_mode(inst.mode);
         let operands = [inst.b(), inst.c()].map(|value| if ty.is_wide() { self.words(value) } else { self.int(value) });
-        let [old] = self.access_memory(inst.a(), operands[0].ty.lanes.into(), false, |this, target| {
+        let [old] = self.access_memory(inst.a(), operands[0].ty.lanes().into(), false, |this, target| {
             if ty.is_wide() {
                 return [Some(this.wide_atomic(target, op, ty, operands))];
             }
@@ -147,7 +147,7 @@ fn relaxed<const N: usize>(
     // Older versions of SPIRV-Cross want a variable behind the pointer, and a parameter is one.
     let value_type = m.ty(ty);
     let types = [&[m.pointer_type(class, value_type)], &[value_type; N][..]].concat();
-    let function = m.helper(("atomic", (op as u32) << 8 | ty.scalar as u32), ty, &types, |m, parameters| {
+    let function = m.helper(("atomic", (op as u32) << 8 | ty.scalar() as u32), ty, &types, |m, parameters| {
         m.decorate(parameters[0], Decoration::Aliased, []);
         emit(m, parameters[0], &parameters[1..])
     });

@@ -73,7 +73,7 @@ impl Emitter<'_, '_> {
                 BuiltIn::TessLevelOuter | BuiltIn::TessLevelInner => this.m.decorate(id, Decoration::Patch, []),
                 // Another pipeline with this stage must give the same depth.
                 BuiltIn::Position if output => this.m.decorate(id, Decoration::Invariant, []),
-                _ if !output && this.stage == Stage::Fragment && ty.scalar == Scalar::U32 => {
+                _ if !output && this.stage == Stage::Fragment && ty.scalar() == Scalar::U32 => {
                     this.m.decorate(id, Decoration::Flat, [])
                 }
                 _ => {}

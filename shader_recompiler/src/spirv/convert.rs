@@ -46,7 +46,7 @@ impl Emitter<'_, '_> {
         }
         let integer = if is_long { self.m.cast(Ty::U64, integer) } else { integer };
         let op = if mode.contains(FloatMode::SIGNED) { Spv::ConvertSToF } else { Spv::ConvertUToF };
-        self.m.convert(op, if mode.contains(FloatMode::DOUBLE) { Scalar::F64 } else { Scalar::F32 }, integer)
+        self.m.convert(op, if mode.is_double() { Scalar::F64 } else { Scalar::F32 }, integer)
     }
 
     /// The host's conversion is undefined outside the integer's range, and the guest's clamps.
@@ -54,7 +54,7 @@ impl Emitter<'_, '_> {
         let (mode, is_long) = (FloatMode::from_bits_retain(inst.mode), inst.op == Op::FloatToLong);
         let (ty, words, bits) = if is_long { (Ty::U64, Ty::PAIR, 64) } else { (Ty::U32, Ty::U32, 32) };
         // NaN gives 0 where both sides have 32 bits, and else only the top bit.
-        let for_nan = u64::from(is_long || mode.contains(FloatMode::DOUBLE)) << (bits - 1);
+        let for_nan = u64::from(is_long || mode.is_double()) << (bits - 1);
         if !self.can_round(mode) || (is_long && !self.traits.int64) {
             let float = self.soft_operand(mode, inst.a());
             return soft_float::to_integer(self.m, mode, words, for_nan, float);

@@ -32,18 +32,18 @@ impl Emitter<'_, '_> {
     /// Whether the device has floats of the width that `mode` gives.
     #[inline(always)]
     pub fn has_width(&self, mode: FloatMode) -> bool {
-        self.traits.float64 || !mode.contains(FloatMode::DOUBLE)
+        self.traits.float64 || !mode.is_double()
     }
 
     /// An operand of the width that `mode` gives.
     #[inline(always)]
     pub fn float_operand(&mut self, mode: FloatMode, value: Value) -> Val {
-        if mode.contains(FloatMode::DOUBLE) { self.double(value) } else { self.float(value) }
+        if mode.is_double() { self.double(value) } else { self.float(value) }
     }
 
     /// Likewise, as a word or a pair.
     pub fn float_bits(&mut self, mode: FloatMode, value: Value) -> Val {
-        if mode.contains(FloatMode::DOUBLE) { self.words(value) } else { self.int(value) }
+        if mode.is_double() { self.words(value) } else { self.int(value) }
     }
 
     /// Likewise, and flushed if `mode` says so.
@@ -64,15 +64,29 @@ impl Emitter<'_, '_> {
         result
     }
 
-    #[inline]
-    pub(super) fn float_arithmetic(&mut self, inst: &Inst) -> Val {
-        let mode = FloatMode::from_bits_retain(inst.mode);
+    #[inline(always)]
+    pub(super) fn float_arithmetic(&mut self, value: Value, inst: &Inst) {
+        if self.trusts_arithmetic && inst.mode & !FloatMode::FLUSH.bits() == 0 {
+            let result = self.native_arithmetic(inst, FloatMode::empty());
+            return self.define(value, result);
+        }
+        let result = self.careful_arithmetic(inst, FloatMode::from_bits_retain(inst.mode));
+        self.define(value, result);
+    }
+
+    #[inline(never)]
+    fn careful_arithmetic(&mut self, inst: &Inst, mode: FloatMode) -> Val {
         if mode.intersects(FloatMode::ROUNDING) || !self.has_width(mode) || self.has_constant_at_risk(inst, mode) {
-            return self.soft_arithmetic(inst, mode);
+            self.soft_arithmetic(inst, mode)
+        } else if self.state.exact_floats {
+            self.exact_arithmetic(inst, mode)
+        } else {
+            self.native_arithmetic(inst, mode)
         }
-        if self.state.exact_floats {
-            return self.exact_arithmetic(inst, mode);
-        }
+    }
+
+    #[inline(always)]
+    fn native_arithmetic(&mut self, inst: &Inst, mode: FloatMode) -> Val {
         let (a, b) = (self.float_operand(mode, inst.a()), self.float_operand(mode, inst.b()));
         let c = (inst.op == Op::FFma).then(|| self.float_operand(mode, inst.c()));
         self.host_arithmetic(inst.op, a, b, c)
@@ -83,9 +97,9 @@ impl Emitter<'_, '_> {
     pub(super) fn host_arithmetic(&mut self, op: Op, a: Val, b: Val, c: Option<Val>) -> Val {
         let result = match (op, c) {
             (_, Some(c)) => self.m.glsl(Glsl::Fma, [a, b, c]),
-            (Op::FAdd | Op::HalfAdd, _) => self.m.fadd(a, b),
-            (Op::FSub, _) => self.m.fsub(a, b),
-            _ => self.m.fmul(a, b),
+            (Op::FAdd | Op::HalfAdd, _) => self.m.op(Spv::FAdd, a.ty, [a.id, b.id]),
+            (Op::FSub, _) => self.m.op(Spv::FSub, a.ty, [a.id, b.id]),
+            _ => self.m.op(Spv::FMul, a.ty, [a.id, b.id]),
         };
         self.precise(result)
     }
@@ -93,7 +107,7 @@ impl Emitter<'_, '_> {
     /// Arithmetic that rounds to nearest and is right to the last bit, with as little code as the device allows.
     fn exact_arithmetic(&mut self, inst: &Inst, mode: FloatMode) -> Val {
         let (flushes, honoured) = (mode.contains(FloatMode::FLUSH), self.honours_denormals(mode));
-        let fuses = inst.op == Op::FFma && self.traits.fused_multiply_add && !mode.contains(FloatMode::DOUBLE);
+        let fuses = inst.op == Op::FFma && self.traits.fused_multiply_add && !mode.is_double();
         let splits = inst.op == Op::FFma && !fuses && self.quirks.splits_multiply_add;
         if (!flushes && (!honoured || splits)) || (splits && !self.traits.float64) {
             return self.soft_arithmetic(inst, mode);
@@ -189,10 +203,10 @@ impl Emitter<'_, '_> {
 
     /// Clamps floats or halves to 0..1, and takes NaN to 0.
     pub(super) fn saturate(&mut self, a: Val) -> Val {
-        let is_half = a.ty.scalar == Scalar::F16;
+        let is_half = a.ty.scalar() == Scalar::F16;
         if self.state.exact_floats && !is_half {
             // The bits of a negative number are above infinity's, as are a NaN's.
-            let bits = self.m.cast(Ty::U32.times(a.ty.lanes), a);
+            let bits = self.m.cast(Ty::U32.times(a.ty.lanes()), a);
             let is_positive = self.m.lt(bits, Format::Single.infinity() + 1);
             let clamped = self.m.glsl2(Glsl::UMin, bits, 1f32.to_bits());
             let result = self.m.select(is_positive, clamped, 0);
@@ -210,7 +224,7 @@ impl Emitter<'_, '_> {
     /// Whether the driver can round to a whole number as `mode` asks.
     pub(super) fn can_round(&self, mode: FloatMode) -> bool {
         let is_wrong = self.quirks.wrong_double_round_even && mode.rounding() == Rounding::NearestEven;
-        !mode.contains(FloatMode::DOUBLE) || (self.traits.float64 && !is_wrong)
+        !mode.is_double() || (self.traits.float64 && !is_wrong)
     }
 
     /// Rounds to a whole number.

@@ -93,7 +93,7 @@ impl Emitter<'_, '_> {
             center,
             |sum, (offset, slope, axis)| {
                 let (slope, distance) = (self.m.unary(slope, center), self.m.lane(offset, axis));
-                let distance = self.m.vector(&[distance; 4][..ty.lanes.into()]);
+                let distance = self.m.vector(&[distance; 4][..ty.lanes().into()]);
                 self.m.glsl(Glsl::Fma, [slope, distance, sum])
             },
         )

@@ -37,12 +37,14 @@ mod vector;
 mod warp;
 
 use std::cell::OnceCell;
+use std::ops::Range;
 
 use rspirv::spirv::{Capability, Op as Spv};
 
 use self::module::{Id, Module};
 use crate::ir::{Body, Features, Inst, Op, Value};
 use crate::lower::LoopExits;
+use crate::lower::soft_float::Format;
 use crate::passes::{self, Demand, Demands};
 use crate::{
     Approximation, Bindings, CompiledStage, Error, ErrorKind, Profile, Quirks, Reflection, Result, ShaderState, Stage,
@@ -86,6 +88,8 @@ pub(crate) struct Emitter<'a, 'bindings> {
     recorded: Vec<feedback::Recorded>,
     /// Whether each arithmetic result must be decorated to keep the driver from fusing it.
     pub no_contraction: bool,
+    /// Whether arithmetic on floats that rounds to nearest is left to the driver, whatever its operands.
+    trusts_arithmetic: bool,
     /// Which values differ between invocations, once something has asked.
     varying: Option<Vec<bool>>,
     /// What its part in a prepass has it work on.
@@ -94,8 +98,8 @@ pub(crate) struct Emitter<'a, 'bindings> {
     array_budgets: [OnceCell<u16>; 2],
     /// The constant buffer slots that the prologue reads, one bit each.
     early_slots: u32,
-    /// The value being emitted.
-    current: Option<Value>,
+    /// The value being emitted; [`Value::ZERO`] before the first and after the last.
+    current: Value,
     /// The first failure. Emitting goes on after one, which spares every step a check.
     failure: Option<Error>,
 }
@@ -136,13 +140,15 @@ pub(crate) fn emit(
         textures,
         recorded: Vec::new(),
         no_contraction: !profile.traits.float_controls2,
+        trusts_arithmetic: false,
         varying: None,
         thread: None,
         array_budgets: Default::default(),
         early_slots: 0,
-        current: None,
+        current: Value::ZERO,
         failure: None,
     };
+    emitter.trusts_arithmetic = !link.shader.exact_floats && emitter.preserves_specials(Format::Single);
     if !link.shader.feedback.is_empty() {
         emitter.declare_feedback();
     }
@@ -171,7 +177,7 @@ impl<'a> Emitter<'a, '_> {
         self.values.reset(body.insts.len(), self.demands.vectors.all.len());
         self.control.clear();
         let traits = self.traits;
-        self.demands.find(body, |origin| memory::needs_high_word(origin, traits));
+        self.demands.find(body, &|origin| memory::needs_high_word(origin, traits));
         if self.m.block().is_none() {
             // VertexA never ends.
             let unreachable = self.m.id();
@@ -185,24 +191,35 @@ impl<'a> Emitter<'a, '_> {
             .debug_names
             .then(|| self.m.string(if ends_thread { self.stage.name() } else { Stage::VertexA.name() }));
         let mut exits = self.quirks.stale_loop_values.then(|| LoopExits::find(body, &self.demands.of)).flatten();
-        let annotated = exits.is_some() || file.is_some() || !barriers.is_empty() || body.interlocked.is_some();
-        for (value, inst) in (0..).map(Value).zip(&body.insts) {
-            if annotated {
-                exits.iter_mut().for_each(|exits| self.carry_out_of_loops(exits, inst.op));
-                self.annotate(value, file, &barriers);
-            }
-            if !self.demands.of[value.index()].is_empty()
-                && inst.op != Op::Constant
-                && (ends_thread || inst.op != Op::Return)
-            {
-                self.current = Some(value);
-                self.instruction(value, inst);
+        // The last `Return` of a body that leads on has no meaning.
+        let leads_on = !ends_thread && body.insts.last().is_some_and(|inst| inst.op == Op::Return);
+        let values = 0..body.insts.len() - usize::from(leads_on);
+        if exits.is_none() && file.is_none() && barriers.is_empty() && body.interlocked.is_none() {
+            self.instructions(values);
+        } else {
+            for index in values {
+                exits.iter_mut().for_each(|exits| self.carry_out_of_loops(exits, body.insts[index].op));
+                self.annotate(Value(index as u32), file, &barriers);
+                self.instructions(index..index + 1);
             }
         }
         if !ends_thread && self.m.block().is_some() {
             self.flush_outputs();
         }
-        self.current = None;
+        self.current = Value::ZERO;
+    }
+
+    /// Emits those of these instructions that are live.
+    #[inline(never)]
+    fn instructions(&mut self, indices: Range<usize>) {
+        let mut value = Value(indices.start as u32);
+        for inst in &self.body.insts[indices] {
+            if !self.demand(value).is_empty() {
+                self.current = value;
+                self.instruction(value, inst);
+            }
+            value.0 += 1;
+        }
     }
 
     fn annotate(&mut self, value: Value, file: Option<Id>, barriers: &[Value]) {
@@ -238,7 +255,7 @@ impl<'a> Emitter<'a, '_> {
             {
                 return self.lane_of_vector(value, inst, lane);
             }
-            FAdd | FSub | FMul | FFma => self.float_arithmetic(inst),
+            FAdd | FSub | FMul | FFma => return self.float_arithmetic(value, inst),
             FMin | FMax => self.float_min_max(inst),
             FCompare => self.float_compare(inst),
             FNeg | FAbs | FSaturate | FFlush | FRound => self.float_unary(inst),
@@ -312,7 +329,7 @@ impl<'a> Emitter<'a, '_> {
     }
 
     fn address(&self) -> Option<u32> {
-        self.current.map(|value| self.body.address_of(value))
+        (self.current != Value::ZERO).then(|| self.body.address_of(self.current))
     }
 
     /// Fails the translation, at the current instruction.

@@ -96,7 +96,7 @@ impl Emitter<'_, '_> {
 
     /// The x and y of a place or a size.
     fn plane(&mut self, vector: Val) -> Val {
-        match vector.ty.lanes {
+        match vector.ty.lanes() {
             2 => vector,
             _ => self.m.op(Spv::VectorShuffle, vector.ty.times(2), [vector.id, vector.id, 0, 1]),
         }
@@ -109,7 +109,7 @@ impl Emitter<'_, '_> {
 
     /// `vector` with another x and y.
     fn with_plane(&mut self, vector: Val, plane: Val) -> Val {
-        match vector.ty.lanes {
+        match vector.ty.lanes() {
             2 => plane,
             _ => self.m.op(Spv::VectorShuffle, vector.ty, [plane.id, vector.id, 0, 1, 4]),
         }
@@ -215,7 +215,7 @@ impl Emitter<'_, '_> {
         let repeat = self.m.begin_repeat([zero]);
         let [index] = repeat.carried;
         let step = [self.m.binary(Spv::UMod, index, columns), self.m.binary(Spv::UDiv, index, columns), zero];
-        let step = self.m.vector(&step[..place.ty.lanes.into()]);
+        let step = self.m.vector(&step[..place.ty.lanes().into()]);
         let texel = self.m.add(place, step);
         let result = access(self, texel);
         let next = self.m.add(index, 1);

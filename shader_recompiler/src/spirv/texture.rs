@@ -58,8 +58,8 @@ impl Emitter<'_, '_> {
                 let is_mixed = matches!(op.source, Source::Choice(..) | Source::Element(_)) || op.is_storage();
                 [
                     texel.map(|texel| {
-                        if is_mixed || texel.ty.scalar == Scalar::I32 {
-                            this.m.cast(Ty::U32.times(texel.ty.lanes), texel)
+                        if is_mixed || texel.ty.scalar() == Scalar::I32 {
+                            this.m.cast(Ty::U32.times(texel.ty.lanes()), texel)
                         } else {
                             texel
                         }
@@ -173,7 +173,7 @@ impl Emitter<'_, '_> {
             }
             Shift::Varying(vector) if takes_varying => {
                 self.m.capability(Capability::ImageGatherExtended);
-                (Some((ImageOperands::OFFSET, self.m.cast(Ty::I32.times(vector.ty.lanes), vector))), None)
+                (Some((ImageOperands::OFFSET, self.m.cast(Ty::I32.times(vector.ty.lanes()), vector))), None)
             }
             Shift::Varying(vector) => (None, Some(vector)),
         };

@@ -17,7 +17,7 @@ impl Emitter<'_, '_> {
         let image = self.image(bound);
         let size = self.guest_size(bound, image, level);
         let size = match axes {
-            _ if axes == size.ty.lanes => size,
+            _ if axes == size.ty.lanes() => size,
             1 => self.m.lane(size, 0),
             _ => self.m.op(Spv::VectorShuffle, size.ty.times(2), [size.id, size.id, 0, 1]),
         };
@@ -40,9 +40,9 @@ impl Emitter<'_, '_> {
         let Some(level) = level else { return size };
         let mut shifts = [level; 3];
         if bound.view.shape.is_array() {
-            shifts[usize::from(ty.lanes) - 1] = first;
+            shifts[usize::from(ty.lanes()) - 1] = first;
         }
-        let shifts = self.m.vector(&shifts[..ty.lanes.into()]);
+        let shifts = self.m.vector(&shifts[..ty.lanes().into()]);
         let halved = self.m.shr(size, shifts);
         let least = self.m.glsl2(Glsl::UMin, size, 1);
         self.m.glsl(Glsl::UMax, [halved, least])
@@ -101,7 +101,7 @@ impl Emitter<'_, '_> {
         let size = self.guest_size(bound, image, level);
         let size = exists.map_or(size, |exists| self.m.select(exists, size, 0));
         let mut words = [zero, zero, zero, if bound.view.multisample { one } else { depth }];
-        (0..size.ty.lanes).for_each(|axis| words[usize::from(axis)] = self.m.lane(size, axis.into()));
+        (0..size.ty.lanes()).for_each(|axis| words[usize::from(axis)] = self.m.lane(size, axis.into()));
         if shape_for(op, &bound.facts) != bound.view.shape {
             words[2] = self.m.binary(Spv::UDiv, words[2], FACES);
         }

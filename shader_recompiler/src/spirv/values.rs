@@ -37,7 +37,7 @@ impl Values {
 
 impl Emitter<'_, '_> {
     /// Gives `value` its id, and at once the cast to its other view if that is wanted, so that the cast dominates too.
-    #[inline]
+    #[inline(always)]
     pub fn define(&mut self, value: Value, result: Val) {
         let is_float = result.ty.is_float();
         self.values.ids[value.index()][usize::from(is_float)] = result.id;
@@ -127,7 +127,7 @@ impl Emitter<'_, '_> {
     #[inline(always)]
     fn view(&mut self, value: Value, float: bool, ty: Ty) -> Val {
         match self.values.ids[value.index()][usize::from(float)] {
-            0 => self.missing_view(value, float),
+            0 => Val { id: self.missing_view(value, float).id, ty },
             id => Val { id, ty },
         }
     }
@@ -161,7 +161,7 @@ impl Emitter<'_, '_> {
     pub(super) fn row_as_floats(&mut self, row: Value) -> Val {
         let wanted = self.demand(row).words();
         let words = match self.values.rows[self.values.ids[row.index()][0] as usize] {
-            Row::Vector(vector) if vector.ty.lanes == 4 => return self.m.cast(Ty::F32.times(4), vector),
+            Row::Vector(vector) if vector.ty.lanes() == 4 => return self.m.cast(Ty::F32.times(4), vector),
             Row::Vector(scalar) => [scalar; 4],
             Row::Scalars(words) => {
                 [0, 1, 2, 3].map(|index| words[if wanted >> index & 1 != 0 { index } else { wanted.ilog2() as usize }])

@@ -11,9 +11,9 @@ use crate::passes::{Demand, Lane, Role, Vector, lane_operands};
 impl Emitter<'_, '_> {
     /// Emits the whole operation at its first lane, and takes out each lane that a scalar operation wants.
     pub(super) fn lane_of_vector(&mut self, value: Value, inst: &Inst, lane: Lane) {
-        let vector = self.demands.vectors.all[lane.vector];
-        if vector.leader == value {
-            self.values.vectors[lane.vector] = self.vector_operation(inst, &vector).id;
+        if self.demands.vectors.all[lane.vector()].leader == value {
+            let vector = self.demands.vectors.all[lane.vector()];
+            self.values.vectors[lane.vector()] = self.vector_operation(inst, &vector).id;
         }
         if self.demand(value) != Demand::VECTOR {
             let scalar = self.take_lane(lane);
@@ -22,8 +22,8 @@ impl Emitter<'_, '_> {
     }
 
     pub(super) fn take_lane(&mut self, lane: Lane) -> Val {
-        let whole = self.whole_vector(lane.vector);
-        self.m.lane(whole, lane.index as u32)
+        let whole = self.whole_vector(lane.vector());
+        self.m.lane(whole, lane.index() as u32)
     }
 
     fn whole_vector(&mut self, vector: usize) -> Val {
@@ -55,7 +55,7 @@ impl Emitter<'_, '_> {
     fn vector_operand(&mut self, inst: &Inst, vector: &Vector, operand: usize) -> Val {
         let first = inst.arg(operand);
         match (vector.roles[operand], self.demands.vectors.lane(first)) {
-            (Role::Lanes, Some(lane)) => self.whole_vector(lane.vector),
+            (Role::Lanes, Some(lane)) => self.whole_vector(lane.vector()),
             (Role::Constants, _) => {
                 let constants = vector
                     .lanes
@@ -77,8 +77,8 @@ impl Emitter<'_, '_> {
     pub(super) fn existing_vector(&mut self, values: impl Iterator<Item = (usize, Value)>) -> Option<Val> {
         let mut vector = None;
         for (index, value) in values {
-            let lane = self.demands.vectors.lane(value).filter(|lane| lane.index == index)?;
-            (*vector.get_or_insert(lane.vector) == lane.vector).then_some(())?;
+            let lane = self.demands.vectors.lane(value).filter(|lane| lane.index() == index)?;
+            (*vector.get_or_insert(lane.vector()) == lane.vector()).then_some(())?;
         }
         Some(self.whole_vector(vector?))
     }

@@ -1,6 +1,6 @@
 //! How the parts of a table row map to text. Printing and parsing share these rules.
 
-use crate::isa::encoding::{Bits, Encoding, Form, Part};
+use crate::isa::encoding::{Encoding, Form, Part};
 use crate::isa::{Field, Opcode, PT, RZ};
 
 /// The modifiers that stand before or around an operand, outermost first.
@@ -33,13 +33,6 @@ pub(super) enum Immediate {
 
 fn is_modifier(part: &Part) -> bool {
     matches!(part, Part::Modifier { .. } | Part::Implied { .. } | Part::Unused(_))
-}
-
-impl Bits {
-    /// `value`, cut to the field's width and moved to its place.
-    pub(super) const fn place(self, value: u64) -> u64 {
-        value << self.position & self.mask()
-    }
 }
 
 impl Encoding {

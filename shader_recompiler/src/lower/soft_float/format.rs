@@ -17,7 +17,7 @@ pub(crate) enum Format {
 impl Format {
     #[inline]
     pub fn of(mode: FloatMode) -> Self {
-        if mode.contains(FloatMode::DOUBLE) { Self::Double } else { Self::Single }
+        if mode.is_double() { Self::Double } else { Self::Single }
     }
 
     /// The integers that hold its bits.

@@ -22,7 +22,7 @@ fn call<const N: usize>(
     args: [Val; N],
     define: impl FnOnce(&mut Module, [Wide; N]) -> Wide,
 ) -> Val {
-    let variant = variant << 4 | u32::from(result.lanes << 2 | args[0].ty.lanes);
+    let variant = variant << 4 | u32::from(result.lanes() << 2 | args[0].ty.lanes());
     m.call((name, variant), result, args, |m, args| {
         let args = args.map(|arg| Wide::split(m, arg));
         define(m, args).join(m)
@@ -92,7 +92,7 @@ pub(crate) fn from_integer(m: &mut Module, mode: FloatMode, integer: Val) -> Val
 /// Rounds, and clamps to the range of a word or a pair. NaN gives `for_nan`.
 pub(crate) fn to_integer(m: &mut Module, mode: FloatMode, to: Ty, for_nan: u64, bits: Val) -> Val {
     call(m, ("to_integer", mode.bits().into()), to, [bits], |m, [bits]| {
-        let (real, words) = (Real::unpack(m, Format::of(mode), &bits), to.lanes.into());
+        let (real, words) = (Real::unpack(m, Format::of(mode), &bits), to.lanes().into());
         let integer = real.to_integer(m, mode.rounding(), mode.contains(FloatMode::SIGNED), words);
         let for_nan = Wide::constant(m, words, for_nan.into());
         Wide::select(m, real.nan, &for_nan, &integer)

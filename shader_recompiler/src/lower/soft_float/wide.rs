@@ -11,7 +11,7 @@ pub(super) struct Wide(pub Vec<Val>);
 impl Wide {
     /// The lanes of a word or a pair.
     pub fn split(m: &mut Module, words: Val) -> Self {
-        Self((0..words.ty.lanes.into()).map(|index| m.lane(words, index)).collect())
+        Self((0..words.ty.lanes().into()).map(|index| m.lane(words, index)).collect())
     }
 
     pub fn join(&self, m: &mut Module) -> Val {

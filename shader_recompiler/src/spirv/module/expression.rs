@@ -26,7 +26,8 @@ impl Operand for u32 {
 /// A 32-bit or 64-bit float.
 impl Operand for f64 {
     fn val(self, module: &mut Module, like: Ty) -> Val {
-        module.constant(like, if like.scalar == Scalar::F64 { self.to_bits() } else { (self as f32).to_bits().into() })
+        module
+            .constant(like, if like.scalar() == Scalar::F64 { self.to_bits() } else { (self as f32).to_bits().into() })
     }
 }
 
@@ -74,12 +75,12 @@ impl Module {
     }
 
     /// A GLSL.std.450 function whose result has the type of its first argument.
-    #[inline]
+    #[inline(always)]
     pub fn glsl<const N: usize>(&mut self, function: Glsl, args: [Val; N]) -> Val {
         self.glsl_to(function, args[0].ty, args)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn glsl_to<const N: usize>(&mut self, function: Glsl, ty: Ty, args: [Val; N]) -> Val {
         self.op_parts(Op::ExtInst, ty, [GLSL, function as u32], &args.map(|arg| arg.id))
     }
@@ -108,7 +109,7 @@ impl Module {
     #[inline]
     pub fn compare(&mut self, op: Op, a: Val, b: impl Operand) -> Val {
         let b = b.val(self, a.ty);
-        self.op(op, Ty::BOOL.times(a.ty.lanes), [a.id, b.id])
+        self.op(op, Ty::BOOL.times(a.ty.lanes()), [a.id, b.id])
     }
 
     pub fn not(&mut self, truth: Val) -> Val {
@@ -116,14 +117,14 @@ impl Module {
     }
 
     pub fn is_nan(&mut self, a: Val) -> Val {
-        self.op(Op::IsNan, Ty::BOOL.times(a.ty.lanes), [a.id])
+        self.op(Op::IsNan, Ty::BOOL.times(a.ty.lanes()), [a.id])
     }
 
     pub fn select(&mut self, mut condition: Val, yes: Val, no: impl Operand) -> Val {
         let no = no.val(self, yes.ty);
         // Before SPIR-V 1.4 a vector needs a truth for each lane.
-        if condition.ty.lanes != yes.ty.lanes {
-            condition = self.vector(&[condition; 4][..yes.ty.lanes.into()]);
+        if condition.ty.lanes() != yes.ty.lanes() {
+            condition = self.vector(&[condition; 4][..yes.ty.lanes().into()]);
         }
         self.op(Op::Select, yes.ty, [condition.id, yes.id, no.id])
     }
@@ -136,13 +137,13 @@ impl Module {
 
     /// A numeric conversion of each lane.
     pub fn convert(&mut self, op: Op, to: Scalar, a: Val) -> Val {
-        self.op(op, Ty::new(to, a.ty.lanes), [a.id])
+        self.op(op, Ty::new(to, a.ty.lanes()), [a.id])
     }
 
     /// One lane of a vector, or a scalar itself.
     #[inline]
     pub fn lane(&mut self, vector: Val, index: u32) -> Val {
-        if vector.ty.lanes == 1 {
+        if vector.ty.lanes() == 1 {
             vector
         } else {
             self.op(Op::CompositeExtract, vector.ty.times(1), [vector.id, index])

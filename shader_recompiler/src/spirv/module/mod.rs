@@ -51,10 +51,7 @@ impl Section {
         words[1..][..R].copy_from_slice(&result);
         words[1 + R..][..N].copy_from_slice(&first);
         self.0.extend_from_slice(&words[..1 + R + N]);
-        if rest.len() > 8 {
-            return self.0.extend_from_slice(rest);
-        }
-        rest.iter().for_each(|&word| self.0.push(word));
+        self.0.extend_from_slice(rest);
     }
 
     fn add_text(&mut self, op: Op, before: &[u32], text: &str, after: &[u32]) {

@@ -16,12 +16,9 @@ pub(crate) enum Scalar {
     F64,
 }
 
-/// A scalar or a vector.
+/// A scalar or a vector. It is one byte, so that a [`Val`] travels in registers: the scalar, and two bits for the lanes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Ty {
-    pub scalar: Scalar,
-    pub lanes: u8,
-}
+pub(crate) struct Ty(u8);
 
 impl Ty {
     pub const BOOL: Self = Self::new(Scalar::Bool, 1);
@@ -34,30 +31,42 @@ impl Ty {
     pub const PAIR: Self = Self::new(Scalar::U32, 2);
 
     pub const fn new(scalar: Scalar, lanes: u8) -> Self {
-        Self { scalar, lanes }
+        Self((scalar as u8) << 2).times(lanes)
     }
 
     pub const fn times(self, lanes: u8) -> Self {
-        Self { lanes, ..self }
+        Self(self.0 & !3 | (lanes - 1))
+    }
+
+    pub const fn scalar(self) -> Scalar {
+        use Scalar::*;
+        [Bool, U32, I32, U64, F16, F32, F64][self.0 as usize >> 2]
+    }
+
+    pub const fn lanes(self) -> u8 {
+        self.0 % 4 + 1
     }
 
     pub const fn is_float(self) -> bool {
-        matches!(self.scalar, Scalar::F16 | Scalar::F32 | Scalar::F64)
+        self.0 >> 2 >= Scalar::F16 as u8
     }
 
-    #[inline(always)]
     const fn index(self) -> usize {
-        self.scalar as usize * 4 + (self.lanes as usize - 1) % 4
+        self.0 as usize % SIMPLE_TYPES
     }
 }
 
+const SIMPLE_TYPES: usize = 32;
+
 pub(super) struct Types {
-    simple: [Id; 28],
+    simple: [Id; SIMPLE_TYPES],
     /// The small unsigned constants, which most indices are.
     small: [Id; 64],
+    /// The other constants of one word, and all the rest, by their type and bits.
+    words: FastMap<u64, Id>,
     constants: FastMap<(u64, u32), Id>,
-    /// A module has few.
-    pointers: Vec<((StorageClass, Id), Id)>,
+    /// A module has few. Each is found by its class and pointee as one number.
+    pointers: Vec<(u64, Id)>,
     /// Where the other types lie among the globals.
     others: Vec<usize>,
 }
@@ -65,8 +74,9 @@ pub(super) struct Types {
 impl Default for Types {
     fn default() -> Self {
         Self {
-            simple: [0; 28],
+            simple: [0; _],
             small: [0; 64],
+            words: FastMap::default(),
             constants: FastMap::default(),
             pointers: Vec::new(),
             others: Vec::new(),
@@ -76,7 +86,8 @@ impl Default for Types {
 
 impl Types {
     pub(super) fn clear(&mut self) {
-        (self.simple, self.small) = ([0; 28], [0; 64]);
+        (self.simple, self.small) = ([0; _], [0; _]);
+        hash::recycle(&mut self.words);
         hash::recycle(&mut self.constants);
         self.pointers.clear();
         self.others.clear();
@@ -92,11 +103,12 @@ impl Module {
         }
     }
 
+    #[cold]
     fn declare_type(&mut self, ty: Ty) -> Id {
-        let id = match (ty.scalar, ty.lanes) {
+        let id = match (ty.scalar(), ty.lanes()) {
             (_, 2..) => {
                 let element = self.ty(ty.times(1));
-                self.new_type(Op::TypeVector, &[element, ty.lanes.into()])
+                self.new_type(Op::TypeVector, &[element, ty.lanes().into()])
             }
             (Scalar::Bool, _) => self.new_type(Op::TypeBool, &[]),
             (Scalar::U32, _) => self.new_type(Op::TypeInt, &[32, 0]),
@@ -140,11 +152,12 @@ impl Module {
     }
 
     pub fn pointer_type(&mut self, class: StorageClass, pointee: Id) -> Id {
-        match self.types.pointers.iter().find(|(known, _)| *known == (class, pointee)) {
+        let key = (class as u64) << 32 | u64::from(pointee);
+        match self.types.pointers.iter().rfind(|(known, _)| *known == key) {
             Some(&(_, id)) => id,
             None => {
                 let id = self.new_type(Op::TypePointer, &[class as u32, pointee]);
-                self.types.pointers.push(((class, pointee), id));
+                self.types.pointers.push((key, id));
                 id
             }
         }
@@ -192,24 +205,45 @@ impl Module {
     }
 
     /// A constant with these bits in every lane.
+    #[inline(always)]
     pub fn constant(&mut self, ty: Ty, bits: u64) -> Val {
+        let id = match ty {
+            Ty::U32 | Ty::I32 | Ty::F32 => self.word_constant(ty, bits as u32),
+            _ => self.other_constant(ty, bits),
+        };
+        Val { id, ty }
+    }
+
+    fn word_constant(&mut self, ty: Ty, bits: u32) -> Id {
         let type_id = self.ty(ty);
-        let lane = (ty.lanes > 1).then(|| self.constant(ty.times(1), bits).id);
         let small = self.types.small.get_mut(bits as usize).filter(|_| ty == Ty::U32);
-        let id = small.unwrap_or_else(|| self.types.constants.entry((bits, type_id)).or_insert(0));
+        let id =
+            small.unwrap_or_else(|| self.types.words.entry(u64::from(type_id) << 32 | u64::from(bits)).or_insert(0));
         if *id == 0 {
             (*id, self.next_id) = (self.next_id, self.next_id + 1);
-            let (head, globals) = ([type_id, *id], &mut self.globals);
-            match (lane, ty.scalar) {
-                (Some(lane), _) => globals.add_parts(Op::ConstantComposite, head, &[lane; 4][..ty.lanes.into()]),
-                (_, Scalar::Bool) => globals.add(if bits != 0 { Op::ConstantTrue } else { Op::ConstantFalse }, head),
-                (_, Scalar::U64 | Scalar::F64) => {
-                    globals.add(Op::Constant, [type_id, *id, bits as u32, (bits >> 32) as u32])
-                }
-                _ => globals.add(Op::Constant, [type_id, *id, bits as u32]),
-            }
+            self.globals.add(Op::Constant, [type_id, *id, bits]);
         }
-        Val { id: *id, ty }
+        *id
+    }
+
+    fn other_constant(&mut self, ty: Ty, bits: u64) -> Id {
+        let type_id = self.ty(ty);
+        let lane = (ty.lanes() > 1).then(|| self.constant(ty.times(1), bits).id);
+        *self.types.constants.entry((bits, type_id)).or_insert_with(|| {
+            let (id, globals) = (self.next_id, &mut self.globals);
+            self.next_id += 1;
+            match (lane, ty.scalar()) {
+                (Some(lane), _) => {
+                    globals.add_parts(Op::ConstantComposite, [type_id, id], &[lane; 4][..ty.lanes().into()])
+                }
+                (_, Scalar::Bool) => {
+                    globals.add(if bits != 0 { Op::ConstantTrue } else { Op::ConstantFalse }, [type_id, id])
+                }
+                (_, Scalar::F16) => globals.add(Op::Constant, [type_id, id, bits as u32]),
+                _ => globals.add(Op::Constant, [type_id, id, bits as u32, (bits >> 32) as u32]),
+            }
+            id
+        })
     }
 
     /// A vector of constants, or the constant itself if there is one.
