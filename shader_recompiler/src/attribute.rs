@@ -56,6 +56,11 @@ impl AttributeSet {
         set
     }
 
+    /// One component of every row.
+    pub(crate) fn column(component: u32) -> Self {
+        Self([0x1111_1111_1111_1111 << component; 4])
+    }
+
     /// Whether the word at `address` is in the set.
     pub fn contains(&self, address: u32) -> bool {
         self.row(address / 16) >> (address / 4 % 4) & 1 != 0

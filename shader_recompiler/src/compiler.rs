@@ -105,7 +105,7 @@ impl Compiler {
         let ir = &mut self.lifter.builder;
         #[cfg(debug_assertions)]
         ir.body.verify();
-        if ir.body.interface.system_values >> SystemValue::OrderingTicket as u32 & 1 != 0 {
+        if ir.body.interface.reads(SystemValue::OrderingTicket) {
             ir.body.interlocked = passes::remove_lock(&mut ir.body);
         }
         passes::track_handles(ir, &guest.conventions).map_err(|kind| Error::new(stage, kind))?;

@@ -92,6 +92,13 @@ pub struct Conventions {
 }
 
 impl Conventions {
+    pub(crate) const DESCRIPTOR_BYTES: u16 = 16;
+
+    /// Whether one of the driver's storage buffer descriptors starts at `word`.
+    pub(crate) fn is_storage_descriptor(&self, word: ConstantAddress) -> bool {
+        self.storage_descriptors.remaining(word).is_some_and(|left| left % Self::DESCRIPTOR_BYTES == 0)
+    }
+
     /// NVN, NVIDIA's driver, which games use.
     pub const fn nvn(stage: Stage) -> Self {
         let storage = match stage {

@@ -49,6 +49,11 @@ impl Stage {
         }
     }
 
+    /// Whether its inputs, or its outputs, come as an array with an element for each vertex.
+    pub(crate) const fn has_vertex_arrays(self, outputs: bool) -> bool {
+        matches!((self, outputs), (Self::TessControl, _) | (Self::TessEval | Self::Geometry, false))
+    }
+
     /// The bytes of header before the program's first instruction group.
     pub const fn header_bytes(self) -> u32 {
         match self {

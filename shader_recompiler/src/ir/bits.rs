@@ -30,6 +30,7 @@ impl Builder {
                 0 => 0,
                 second => second.min(zeros(0)),
             },
+            Op::BitInsert => zeros(0).min((inst.args[2] & 0xff) + zeros(1)),
             Op::Select => zeros(1).min(zeros(2)),
             _ => 0,
         }

@@ -158,7 +158,7 @@ impl Builder {
         let ty = match inst.op {
             Op::Pair => return inst.arg(index as usize),
             Op::ConstantRow | Op::IndexedRow | Op::SlotRow => Type::Word,
-            Op::Input | Op::Output | Op::Texture => Type::Float,
+            Op::Input | Op::IndexedInput | Op::Output | Op::Texture => Type::Float,
             _ => Type::Int,
         };
         self.make_typed(Op::Extract, ty, index as u16, [whole])

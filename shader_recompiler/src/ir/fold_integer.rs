@@ -276,6 +276,14 @@ impl Builder {
         }
     }
 
+    /// The carry out of `sum`, which is `a + b`.
+    pub fn carry_of(&mut self, sum: Value, a: Value, b: Value) -> Value {
+        match a.min(b) {
+            Value::ZERO => Value::FALSE,
+            _ => self.append(Op::ICompare, Type::Bool, Compare::LT.bits(), [sum.0, a.0, 0]),
+        }
+    }
+
     /// The carry out of `a + b + carry_in`, or its signed overflow.
     pub fn add_flag(&mut self, carry: bool, a: Value, b: Value, carry_in: Value) -> Value {
         match (a.min(b), carry_in) {

@@ -22,7 +22,7 @@ pub(crate) use mode::{
     AtomicOp, AtomicType, AttributeAccess, Branch, Compare, FloatMode, HalfMode, Rounding, SystemValue, Transfer,
 };
 pub(crate) use op::{Op, Use};
-pub(crate) use resource::{Access, Element, Level, Offset, Origin, Source, TextureOp};
+pub(crate) use resource::{Access, Element, Level, Offset, Origin, Reach, Source, TextureOp};
 
 use crate::{Approximation, AttributeSet, ConstantAddress, TextureUse};
 
@@ -137,6 +137,12 @@ pub(crate) struct Interface {
     pub system_values: u32,
 }
 
+impl Interface {
+    pub fn reads(&self, value: SystemValue) -> bool {
+        self.system_values >> value as u32 & 1 != 0
+    }
+}
+
 /// The IR of one guest program.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Body {
@@ -184,6 +190,9 @@ impl Body {
             Op::Phi => self.list(inst).iter().for_each(|&value| visit(Value(value), Use::Same)),
             Op::Store => self.list(inst).iter().for_each(|&value| visit(Value(value), Use::Int)),
             Op::Texture | Op::Surface => self.texture_ops[inst.args[0] as usize].for_each_operand(visit),
+            Op::GlobalPointer => {
+                self.origins[inst.args[2] as usize].offset.into_iter().for_each(|offset| visit(offset, Use::Int))
+            }
             _ => {}
         }
     }
@@ -203,6 +212,8 @@ impl Body {
             + size_of_val(&self.lists[..])
             + size_of_val(&self.texture_ops[..])
             + size_of_val(&self.origins[..])
+            + size_of_val(&self.bases[..])
+            + size_of_val(&self.approximations[..])
             + size_of_val(&self.textures[..])
             + size_of_val(&self.addresses[..])
     }

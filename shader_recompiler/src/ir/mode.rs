@@ -1,6 +1,6 @@
 //! The small constants that fit in [`Inst::mode`](super::Inst::mode).
 
-use super::Type;
+use super::{Reach, Type};
 
 /// A direction of rounding, numbered as the guest does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -64,6 +64,8 @@ bitflags::bitflags! {
         const PATCH = 1 << 6;
         const CENTROID = 1 << 7;
         const AT_OFFSET = 1 << 8;
+        /// How many of an index's lowest bits are 0.
+        const ZEROS = 0xf << 12;
     }
 
     /// How a branch uses its condition.
@@ -128,7 +130,17 @@ impl HalfMode {
 
 impl AttributeAccess {
     pub fn at(self, address: u32) -> Self {
-        self | Self::from_bits_retain(address as u16 / 16) & Self::ROW
+        (self - Self::ROW) | Self::from_bits_retain(address as u16 / 16) & Self::ROW
+    }
+
+    /// The access at the base of `reach`, with its zeros.
+    pub fn indexed(self, reach: Reach) -> Self {
+        self.at(reach.base) | Self::from_bits_retain((reach.zeros as u16) << 12)
+    }
+
+    /// The reverse, for an index of at most `most`.
+    pub fn reach(self, most: u32) -> Reach {
+        Reach { base: self.row() * 16, zeros: u32::from(self.bits() >> 12), most }
     }
 
     pub fn row(self) -> u32 {

@@ -159,6 +159,9 @@ operations! {
         /// The vertex of an arrayed input, or else a packed offset to interpolate at; an
         /// [`AttributeAccess`](super::AttributeAccess).
         Input(Int) -> Row;
+        /// The vertex, a byte offset from the mode's row that is a multiple of 16, and the most that it can be; an
+        /// [`AttributeAccess`](super::AttributeAccess). A row that the program does not declare reads 0.
+        IndexedInput(Int, Int, None) -> Row;
         /// A [`SystemValue`](super::SystemValue).
         System() -> Int;
         /// A byte offset, and the most that it can be.

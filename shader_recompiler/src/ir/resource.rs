@@ -153,10 +153,35 @@ impl TextureOp {
 /// Where a global pointer may point, as far as its arithmetic shows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Origin {
+    /// The [`Op::GlobalPointer`](super::Op::GlobalPointer) that it belongs to.
+    pub pointer: Value,
     /// The bytes that the instruction adds to the address.
     pub displacement: i32,
     /// The start and length, in [`Body::bases`](super::Body::bases), of the addresses that it was computed from.
     pub bases: (u32, u32),
     /// Whether it surely lies at or after one of them, in the same buffer.
     pub proven: bool,
+    /// What was added to its one base, if that is all that its low word is.
+    pub offset: Option<Value>,
+}
+
+/// The attribute addresses that a base and a run-time index may add up to.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Reach {
+    pub base: u32,
+    /// How many of the index's lowest bits are 0: at most [`Self::MOST_ZEROS`].
+    pub zeros: u32,
+    /// The most that the index can be, taken without sign.
+    pub most: u32,
+}
+
+impl Reach {
+    /// A larger step leaves the address space.
+    pub const MOST_ZEROS: u32 = crate::attribute::END.ilog2();
+
+    /// The index that leads to `address`, if one can.
+    pub fn index_of(self, address: u32) -> Option<u32> {
+        Some(address.wrapping_sub(self.base))
+            .filter(|&index| index.trailing_zeros() >= self.zeros && index <= self.most)
+    }
 }

@@ -2,8 +2,9 @@
 
 use super::{Lifted, Lifter};
 use crate::attribute::{self, AttributeSet};
-use crate::ir::{AttributeAccess, Compare, Features, FloatMode, Op, SystemValue, Type, Value};
-use crate::isa::Field;
+use crate::flow::Condition;
+use crate::ir::{AttributeAccess, Compare, Features, FloatMode, Op, Reach, SystemValue, Type, Value};
+use crate::isa::{Field, PT};
 use crate::{ErrorKind, Interpolation, Stage};
 
 const BEFORE_RASTERISER: &[Stage] = &[Stage::Vertex, Stage::TessControl, Stage::TessEval, Stage::Geometry];
@@ -16,20 +17,38 @@ const CONSTANT: u32 = 2;
 const SHADE_MODEL: u32 = 3;
 
 impl Lifter<'_, '_> {
-    /// The addresses that a run-time `address` may be, each with the truth that it is. For a fixed one, itself.
+    /// The run-time part of an address, and where that can lead.
+    fn reach(&self, address: Value) -> (Value, Reach) {
+        let sum = self.ir.defined_by(address, Op::IAdd);
+        let (index, base) = sum.and_then(|sum| Some((sum.a(), self.ir.as_constant(sum.b())?))).unwrap_or((address, 0));
+        let zeros = self.ir.trailing_zeros(index).min(Reach::MOST_ZEROS);
+        (index, Reach { base, zeros, most: self.ir.upper_bound(index) })
+    }
+
+    /// The addresses that a run-time `address` may be, each with the truth that it is.
     ///
     /// Hosts index arrays, but the guest's attributes are one space, so a choice between them stands in.
-    fn candidates(&mut self, address: Value, declared: impl FnOnce(&Self) -> AttributeSet) -> Vec<(u32, Value)> {
-        let (mut index, mut base) = (address, 0);
-        if let Some(sum) = self.ir.defined_by(address, Op::IAdd)
-            && let Some(constant) = self.ir.as_constant(sum.b())
-        {
-            (index, base) = (sum.a(), constant);
-        }
-        let (stride, most) = (1 << self.ir.trailing_zeros(index).min(10), self.ir.upper_bound(index));
-        let reachable = declared(self).iter().map(|address| (address, address.wrapping_sub(base)));
-        let reachable = reachable.filter(|&(_, offset)| offset % stride == 0 && offset <= most);
+    fn candidates(&mut self, address: Value, declared: AttributeSet) -> Vec<(u32, Value)> {
+        let (index, reach) = self.reach(address);
+        let reachable = declared.iter().filter_map(|address| Some((address, reach.index_of(address)?)));
         reachable.map(|(address, offset)| (address, self.ir.compare(Compare::EQ, index, offset))).collect()
+    }
+
+    /// The input at a run-time `address` that moves by whole rows, if it is one. All words of a row share the choice.
+    fn indexed_input(&mut self, access: AttributeAccess, address: Value, vertex: Value) -> Option<Value> {
+        if self.ir.as_constant(address).is_some() || self.ir.body.is_plain {
+            return None;
+        }
+        let (index, reach) = self.reach(address);
+        if reach.zeros < 4 || reach.base >= attribute::END || reach.base % 4 != 0 {
+            return None;
+        }
+        let declared = self.declared(false) & AttributeSet::column(reach.base / 4 % 4);
+        for address in declared.iter().filter(|&address| reach.index_of(address).is_some()) {
+            self.note_input(access, address);
+        }
+        let row = self.ir.make_raw(Op::IndexedInput, access.indexed(reach).bits(), [vertex.0, index.0, reach.most]);
+        Some(self.ir.extract(row, reach.base / 4 % 4))
     }
 
     /// The word at `address`, which may be known only at run time.
@@ -42,10 +61,12 @@ impl Lifter<'_, '_> {
         match self.ir.as_constant(address) {
             Some(address) if address < attribute::END => read(self, address & !3),
             Some(_) => Value::ZERO,
-            None => self.candidates(address, declared).into_iter().fold(Value::ZERO, |others, (address, chosen)| {
-                let value = read(self, address);
-                self.ir.select(chosen, value, others)
-            }),
+            None => {
+                self.candidates(address, declared(self)).into_iter().fold(Value::ZERO, |others, (address, chosen)| {
+                    let value = read(self, address);
+                    self.ir.select(chosen, value, others)
+                })
+            }
         }
     }
 
@@ -65,7 +86,8 @@ impl Lifter<'_, '_> {
         self.ir.add(self.a(), (self.at.get_signed(Field::Offset) as u32).wrapping_add(word * 4))
     }
 
-    fn input(&mut self, access: AttributeAccess, address: u32, operand: Value) -> Value {
+    #[inline]
+    fn note_input(&mut self, access: AttributeAccess, address: u32) {
         let interface = &mut self.ir.body.interface;
         if access.contains(AttributeAccess::PATCH) { &mut interface.patch_inputs } else { &mut interface.inputs }
             .insert(address);
@@ -74,6 +96,10 @@ impl Lifter<'_, '_> {
         } else {
             &mut interface.center_rows
         } |= 1 << (address / 16);
+    }
+
+    fn input(&mut self, access: AttributeAccess, address: u32, operand: Value) -> Value {
+        self.note_input(access, address);
         let row = self.ir.make(Op::Input, access.at(address).bits(), [operand]);
         self.ir.extract(row, address / 4 % 4)
     }
@@ -91,26 +117,23 @@ impl Lifter<'_, '_> {
             _ => return self.only_in(BEFORE_RASTERISER),
         };
         let access = if patch { AttributeAccess::PATCH } else { AttributeAccess::empty() };
-        let arrayed =
-            !patch && matches!((stage, output), (Stage::TessControl, _) | (Stage::TessEval | Stage::Geometry, false));
-        let vertex = if arrayed { self.read(Field::C) } else { Value::ZERO };
+        let vertex = if !patch && stage.has_vertex_arrays(output) { self.read(Field::C) } else { Value::ZERO };
+        let read = |lifter: &mut Self, address| {
+            if !output {
+                return lifter.input(access, address, vertex);
+            }
+            lifter.uses(Features::READS_OUTPUTS);
+            let row = lifter.ir.make(Op::Output, access.at(address).bits(), [vertex]);
+            lifter.ir.extract(row, address / 4 % 4)
+        };
 
         let mut words = [Value::ZERO; 4];
         let words = &mut words[..=self.get(Field::Size) as usize];
         for (index, word) in (0..).zip(words.iter_mut()) {
             let address = self.attribute_word(index);
-            *word = self.read_attribute(
-                address,
-                |lifter| lifter.declared(output),
-                |lifter, address| {
-                    if !output {
-                        return lifter.input(access, address, vertex);
-                    }
-                    lifter.uses(Features::READS_OUTPUTS);
-                    let row = lifter.ir.make(Op::Output, access.at(address).bits(), [vertex]);
-                    lifter.ir.extract(row, address / 4 % 4)
-                },
-            );
+            let by_rows =
+                if output || stage == Stage::Fragment { None } else { self.indexed_input(access, address, vertex) };
+            *word = by_rows.unwrap_or_else(|| self.read_attribute(address, |lifter| lifter.declared(output), read));
         }
         self.set_results(words);
         Ok(())
@@ -133,7 +156,7 @@ impl Lifter<'_, '_> {
                 }
                 Some(_) => {}
                 None => {
-                    for (address, chosen) in self.candidates(address, |lifter| lifter.declared(true)) {
+                    for (address, chosen) in self.candidates(address, self.declared(true)) {
                         self.begin_if(chosen);
                         self.store_output(address, patch, value);
                         self.end_if();
@@ -279,8 +302,7 @@ impl Lifter<'_, '_> {
     pub(super) fn discard(&mut self) -> Lifted {
         self.only_in(&[Stage::Fragment])?;
         self.uses(Features::DISCARD);
-        let condition = self
-            .condition(crate::flow::Condition { guard: crate::isa::PT as u8, ..crate::flow::Condition::of(self.at) });
+        let condition = self.condition(Condition { guard: PT as u8, ..Condition::of(self.at) });
         if condition == Value::TRUE {
             self.ir.make(Op::Discard, 0, []);
         } else {

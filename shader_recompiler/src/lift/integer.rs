@@ -42,7 +42,8 @@ impl Lifter<'_, '_> {
             let carry = match plain {
                 Some(_) if negate_a => self.ir.compare(Compare::GE, b, a),
                 Some(_) if negate_b => self.ir.compare(Compare::GE, a, b),
-                _ => self.ir.add_flag(true, x, y, carry_in),
+                Some(sum) => self.ir.carry_of(sum, a, b),
+                None => self.ir.add_flag(true, x, y, carry_in),
             };
             self.set_integer_flags(sum, carry, overflow);
         }
@@ -70,7 +71,8 @@ impl Lifter<'_, '_> {
             }
             if self.flag(negate) { self.ir.negate(value) } else { value }
         });
-        let (mut first, first_carry) = (self.ir.add(a, b), self.ir.add_flag(true, a, b, Value::FALSE));
+        let mut first = self.ir.add(a, b);
+        let first_carry = self.ir.carry_of(first, a, b);
         match self.get(Field::Mode) {
             1 => {
                 let (low, top) =

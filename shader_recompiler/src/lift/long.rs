@@ -30,9 +30,10 @@ impl Long {
     }
 
     pub fn add(self, ir: &mut Builder, other: Self) -> Self {
-        let carry = ir.add_flag(true, self.low, other.low, Value::FALSE);
+        let low = ir.add(self.low, other.low);
+        let carry = ir.carry_of(low, self.low, other.low);
         let (high, carry) = (ir.add(self.high, other.high), ir.select_constants(carry, 1, 0));
-        Self { low: ir.add(self.low, other.low), high: ir.add(high, carry) }
+        Self { low, high: ir.add(high, carry) }
     }
 
     pub fn subtract(self, ir: &mut Builder, other: Self) -> Self {

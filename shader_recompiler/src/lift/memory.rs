@@ -27,7 +27,7 @@ impl Lifter<'_, '_> {
             _ => {
                 let high = if self.flag(Field::Wide) { self.read_next(Field::A, 1) } else { Value::ZERO };
                 let origin = self.ir.body.origins.len() as u32;
-                self.ir.body.origins.push(Origin { displacement, ..Origin::default() });
+                self.ir.body.origins.push(Origin { pointer: self.ir.next_value(), displacement, ..Origin::default() });
                 let pointer = self.ir.append(Op::GlobalPointer, Type::Pointer, 0, [base.0, high.0, origin]);
                 let is_narrow = self.get(Field::Size) < WORD;
                 return Ok((pointer, if is_narrow { self.ir.add(base, displacement as u32) } else { base }));
@@ -99,8 +99,7 @@ impl Lifter<'_, '_> {
             if mode == LINEAR {
                 (index, displacement) = (self.ir.add(index, displacement), 0);
             }
-            further = self.ir.shift_right(false, index, 16);
-            index = if self.ir.trailing_zeros(index) >= 16 { Value::ZERO } else { self.ir.bit_and(index, 0xffff) };
+            [index, further] = [0, 16].map(|position| self.ir.bit_extract(false, index, position, 16));
             let count = if self.guest.stage == Stage::Compute { 8 } else { ConstantAddress::SLOTS as u32 };
             slots.end = count.min((first_slot + 1).saturating_add(self.ir.upper_bound(further)));
         }

@@ -13,6 +13,12 @@ pub(crate) fn has_location(address: u32) -> bool {
     address == attribute::FOG || (GENERIC_ROWS | LEGACY_ROWS & !FOG_ROW) >> (address / 16) & 1 != 0
 }
 
+/// What an attribute word holds until it is written.
+pub(crate) fn default_word(address: u32) -> f32 {
+    let is_w = address % 16 == 12 && (has_location(address) || address == attribute::POSITION + 12);
+    if is_w { 1.0 } else { 0.0 }
+}
+
 /// The rows that take a spare location. The layer and the viewports have one on their way to the last stage.
 fn legacy_rows(set: &AttributeSet, rows: u64) -> u64 {
     let lone = [attribute::FOG, attribute::LAYER, attribute::VIEWPORT, attribute::VIEWPORT_MASK];

@@ -4,7 +4,7 @@ mod locations;
 mod pipeline;
 
 pub(crate) use locations::{
-    CLIP_ROWS, POINT_SIZE_ROW, clip_distances, copy_location, has_location, location, patch_location,
+    CLIP_ROWS, POINT_SIZE_ROW, clip_distances, copy_location, default_word, has_location, location, patch_location,
 };
 pub use pipeline::{LinkedStage, StageSource};
 
@@ -199,7 +199,7 @@ fn read_by(program: &Program, is_last: bool, draws_points: bool, state: &ShaderS
         resolution_scaling: state.resolution_scaling,
         exact_floats: state.exact_floats,
         debug_names: state.debug_names,
-        y_negate: state.y_negate && interface.system_values >> SystemValue::YDirection as u32 & 1 != 0,
+        y_negate: state.y_negate && interface.reads(SystemValue::YDirection),
         ..ShaderState::default()
     };
     match program.stage() {

@@ -10,7 +10,6 @@ use crate::{ConstantAddress, Conventions};
 /// The values that one trace may visit, and how deep it may go.
 const BUDGET: u32 = 256;
 const DEPTH: u32 = 48;
-const DESCRIPTOR_BYTES: u16 = 16;
 
 /// What a word is made from.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,8 +37,9 @@ impl Addresses {
             return;
         }
         hash::recycle(&mut self.traced);
-        for index in 0..ir.body.insts.len() {
-            let Some(pointer) = ir.defined_by(Value(index as u32), Op::GlobalPointer) else { continue };
+        for index in 0..ir.body.origins.len() {
+            let mut origin = ir.body.origins[index];
+            let pointer = ir.inst(origin.pointer);
             // A 32-bit address has only its low word to follow.
             let (word, half) = if pointer.b() == Value::ZERO { (pointer.a(), 0) } else { (pointer.b(), 4) };
             let (bases, lineage) = *self.traced.entry(word.0).or_insert_with(|| {
@@ -54,20 +54,28 @@ impl Addresses {
                 ir.body.bases.extend_from_slice(&self.found);
                 (bases, lineage)
             });
-            let mut origin = ir.body.origins[pointer.args[2] as usize];
             origin.bases = bases;
             let bases = ir.body.bases_of(&origin);
             // A driver's descriptor bounds its buffer, and programs stay within it.
-            let described = bases.iter().all(|&base| is_descriptor(conventions, base));
+            let described = bases.iter().all(|&base| conventions.is_storage_descriptor(base));
             let forward = lineage == Lineage::Forward && origin.displacement >= 0;
             origin.proven = !bases.is_empty() && (forward || (described && lineage != Lineage::Unknown));
-            ir.body.origins[pointer.args[2] as usize] = origin;
+            if let [base] = *bases {
+                origin.offset = offset_from(ir, base, pointer.a());
+            }
+            ir.body.origins[index] = origin;
         }
     }
 }
 
-fn is_descriptor(conventions: &Conventions, word: ConstantAddress) -> bool {
-    conventions.storage_descriptors.remaining(word).is_some_and(|left| left % DESCRIPTOR_BYTES == 0)
+/// What `low` is beyond the word at `base`, if it is that word or a sum with it.
+fn offset_from(ir: &Builder, base: ConstantAddress, low: Value) -> Option<Value> {
+    let is_base = |value| ir.as_constant_read(value).is_some_and(|read| read.word == base && read.index.is_none());
+    match ir.defined_by(low, Op::IAdd) {
+        Some(sum) if is_base(sum.b()) => Some(sum.a()),
+        Some(sum) if is_base(sum.a()) => Some(sum.b()),
+        _ => is_base(low).then_some(Value::ZERO),
+    }
 }
 
 struct Trace<'a> {
@@ -120,7 +128,7 @@ impl Trace<'_> {
         };
         let Some(left) = self.conventions.storage_descriptors.remaining(base) else { return Lineage::Unknown };
         let reach = self.ir.upper_bound(index).min(u32::from(left) - 1) as u16;
-        self.found.extend((0..=reach).step_by(DESCRIPTOR_BYTES.into()).map(|offset| base.plus(offset)));
+        self.found.extend((0..=reach).step_by(Conventions::DESCRIPTOR_BYTES.into()).map(|offset| base.plus(offset)));
         Lineage::Forward
     }
 
@@ -129,7 +137,8 @@ impl Trace<'_> {
         let (start, visited) = (self.found.len(), self.visited.len());
         let first = self.follow(a, depth);
         let middle = self.found.len();
-        let described = middle > start && self.found[start..].iter().all(|&base| is_descriptor(self.conventions, base));
+        let described =
+            middle > start && self.found[start..].iter().all(|&base| self.conventions.is_storage_descriptor(base));
         if first == Lineage::Unknown {
             self.visited.truncate(visited);
         } else if described {
@@ -140,7 +149,7 @@ impl Trace<'_> {
             (Lineage::Unknown, Lineage::Unknown) => return Lineage::Unknown,
             (Lineage::Unknown, _) => drop(self.found.drain(start..middle)),
             (_, Lineage::Unknown) => self.found.truncate(middle),
-            _ if self.found[middle..].iter().any(|&base| is_descriptor(self.conventions, base)) => {
+            _ if self.found[middle..].iter().any(|&base| self.conventions.is_storage_descriptor(base)) => {
                 drop(self.found.drain(start..middle))
             }
             _ => {}

@@ -131,8 +131,11 @@ impl<P: Passed> Sweep<'_, P> {
                 self.ask(inst.a(), own | Demand::from_bits_retain(0x10 << inst.mode))
             }
             Op::Extract => self.ask(inst.a(), Demand::INT),
-            Op::GlobalPointer if !(self.needs_high_word)(&body.origins[inst.args[2] as usize]) => {
-                self.ask(inst.a(), Demand::INT)
+            Op::GlobalPointer
+                if let origin = &body.origins[inst.args[2] as usize]
+                    && !(self.needs_high_word)(origin) =>
+            {
+                self.ask(origin.offset.unwrap_or(inst.a()), Demand::INT)
             }
             Op::FAdd | Op::FSub | Op::FMul | Op::FFma | Op::FMin | Op::FMax | Op::FNeg | Op::FAbs | Op::FSaturate
                 if let Some(lane) = self.vectors.lane(value) =>

@@ -103,9 +103,15 @@ fn sweep_once(body: &Body, varying: &mut [bool], uneven: &mut [bool], give_up: b
                 )
             }
             // Warps differ from one another, and memory from moment to moment.
-            Op::Input | Op::Output | Op::IsHelper | Op::Load | Op::Atomic | Op::Texture | Op::Surface | Op::Ballot => {
-                true
-            }
+            Op::Input
+            | Op::IndexedInput
+            | Op::Output
+            | Op::IsHelper
+            | Op::Load
+            | Op::Atomic
+            | Op::Texture
+            | Op::Surface
+            | Op::Ballot => true,
             _ => operands_vary,
         };
         changed |= varies && !std::mem::replace(&mut varying[index], true);

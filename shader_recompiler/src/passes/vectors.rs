@@ -148,7 +148,7 @@ impl Finder<'_> {
         let first = match (self.lane(row), source.op) {
             (Some(first), _) => first,
             (_, Op::Texture) if !has_four_floats(body, source) => return,
-            (_, Op::ConstantRow | Op::IndexedRow | Op::Input | Op::Texture) => {
+            (_, Op::ConstantRow | Op::IndexedRow | Op::Input | Op::IndexedInput | Op::Texture) => {
                 let first = self.add(row, [Role::Shared; 3]);
                 *self.notes[row.index()].lane.insert(first)
             }

@@ -146,7 +146,7 @@ impl Emitter<'_, '_> {
         let row = if inst.op == Op::IndexedRow {
             // The rows of a matrix share their index. The shift keeps its sign, as the displacement may make up for that.
             let (index, four) = (self.int(inst.a()), self.m.uint(4));
-            let rows = self.m.shared(Spv::ShiftRightArithmetic, Ty::U32, index, &[index.id, four.id]);
+            let rows = self.m.shared(Spv::ShiftRightArithmetic, Ty::U32, [index.id, four.id]);
             if inst.args[1] == 0 { rows } else { self.m.add(rows, (inst.args[1] as i32 >> 4) as u32) }
         } else {
             let offset = self.indexed_offset(inst);

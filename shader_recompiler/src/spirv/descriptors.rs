@@ -20,14 +20,15 @@ pub(crate) struct Buffer {
     pub element: Ty,
     /// Further variables that see it as each of [`VIEWS`], or 0.
     pub views: [Id; 2],
-    /// For a storage buffer, the guest address where its binding starts: the low word, and then the high word or 0.
-    pub start: [Id; 2],
+    /// For a storage buffer, the low word of its guest address, and then what has been taken of it, or 0: the part that
+    /// its binding starts at, and the bytes by which it lies past that.
+    pub address: [Id; 3],
 }
 
 impl Emitter<'_, '_> {
     /// Adds a buffer, and gives its index.
     pub fn add_buffer(&mut self, resource: Resource, class: StorageClass, element: Ty) -> usize {
-        self.buffers.push(Buffer { resource, class, variable: self.m.id(), element, views: [0; 2], start: [0; 2] });
+        self.buffers.push(Buffer { resource, class, variable: self.m.id(), element, views: [0; 2], address: [0; 3] });
         if let Err(kind) = limits::RESOURCES.check(self.buffers.len()) {
             self.fail(kind);
             self.buffers.pop();

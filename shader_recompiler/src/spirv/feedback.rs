@@ -148,8 +148,7 @@ impl Emitter<'_, '_> {
         for index in 0..self.recorded.len() {
             let Recorded { address, stream, place } = self.recorded[index];
             if stream == of_stream && !self.input.program.interface.outputs.contains(address) {
-                let is_w = address % 16 == 12 && (link::has_location(address) || address == attribute::POSITION + 12);
-                let (pointer, word) = (self.point_at(true, place, None), self.m.float(if is_w { 1.0 } else { 0.0 }));
+                let (pointer, word) = (self.point_at(true, place, None), self.m.float(link::default_word(address)));
                 self.m.store(pointer, word);
             }
         }

@@ -56,8 +56,7 @@ impl Emitter<'_, '_> {
             .filter(|&component| is_numbered(component))
             .fold(0, |mask, component| mask | 1 << component);
 
-        let arrayed = !patch
-            && matches!((self.stage, is_output), (Stage::TessControl, _) | (Stage::TessEval | Stage::Geometry, false));
+        let arrayed = !patch && self.stage.has_vertex_arrays(is_output);
         let vector = (numbered != 0).then(|| match self.stage {
             _ if is_output => self.load_row(true, patch, row, arrayed.then_some(inst.a())),
             Stage::Vertex => self.vertex_attribute(row),
@@ -80,11 +79,23 @@ impl Emitter<'_, '_> {
                 _ if is_numbered(component) => None,
                 _ => self.builtin_attribute(is_output, patch, address, is_written, arrayed.then_some(inst.a())),
             };
-            let is_w =
-                component == 3 && !patch && (link::has_location(row * 16 + 12) || row * 16 == attribute::POSITION);
-            words[component as usize] = word.unwrap_or_else(|| self.m.float(if is_w { 1.0 } else { 0.0 }));
+            let default = if patch { 0.0 } else { link::default_word(address) };
+            words[component as usize] = word.unwrap_or_else(|| self.m.float(default));
         }
         self.define_row(value, Row::Scalars(words));
+    }
+
+    pub(super) fn indexed_attribute_row(&mut self, value: Value, inst: &Inst) {
+        let (access, interface) = (AttributeAccess::from_bits_retain(inst.mode), &self.body.interface);
+        let read = if access.contains(AttributeAccess::PATCH) { interface.patch_inputs } else { interface.inputs };
+        let (reach, index, mut chosen) = (access.reach(inst.args[2]), self.int(inst.b()), self.m.constant(ROW, 0));
+        for row in set_bits(read.rows()) {
+            let Some(offset) = reach.index_of(row * 16) else { continue };
+            self.attribute_row(value, &Inst { op: Op::Input, mode: access.at(row * 16).bits(), ..*inst });
+            let (words, is_chosen) = (self.row_as_floats(value), self.m.eq(index, offset));
+            chosen = self.m.select(is_chosen, words, chosen);
+        }
+        self.define_row(value, Row::Vector(chosen));
     }
 
     /// Whether VertexB reads a generic row from VertexA's outputs, as [`Program::combine`](crate::Program::combine) says.

@@ -36,6 +36,13 @@ pub(super) enum Index {
     Varying(Val),
 }
 
+/// A buffer is bound from its address rounded down, which parts that address in two.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum AddressPart {
+    Start = 1,
+    Rest,
+}
+
 fn uses_table(origin: &Origin, traits: &Traits) -> bool {
     origin.bases.1 == 0 || (traits.address_table && (!origin.proven || origin.bases.1 > FEW_BUFFERS))
 }
@@ -72,7 +79,7 @@ impl Emitter<'_, '_> {
                 _ => self.array_target(&inst, words),
             };
             let Some(mut target) = target else { continue };
-            target.valid = [target.valid, alive].into_iter().flatten().reduce(|a, b| self.m.both(a, b));
+            target.valid = self.m.all([target.valid, alive]);
             results = match (target.valid, target.index) {
                 (None, _) => access(self, target),
                 (Some(valid), Index::Varying(index)) if harmless => {
@@ -150,14 +157,13 @@ impl Emitter<'_, '_> {
             );
         }
         let buffer = self.storage_buffer(address, writes);
-        let (base, low) = (self.buffers[buffer].variable, self.int(pointer.a()));
-        let start = Val { id: self.buffers[buffer].start[0], ty: Ty::U32 };
+        let base = self.buffers[buffer].variable;
         let (offset, near) = if origin.bases.1 == 1 {
-            let offset = self.m.sub(low, start);
-            (if origin.displacement == 0 { offset } else { self.m.add(offset, origin.displacement as u32) }, None)
+            (self.offset_in_binding(pointer, origin, buffer), None)
         } else {
-            let (whole, start_high) = (self.whole_address(pointer, origin), self.constant_word(address.plus(4)));
-            let [offset, far] = subtract_wide(self.m, whole, [start, start_high]);
+            let start = [self.address_part(buffer, AddressPart::Start), self.constant_word(address.plus(4))];
+            let whole = self.whole_address(pointer, origin);
+            let [offset, far] = subtract_wide(self.m, whole, start);
             (offset, Some(self.m.eq(far, 0)))
         };
         let index = self.m.shr(offset, 2);
@@ -168,8 +174,34 @@ impl Emitter<'_, '_> {
             );
             self.m.lt(last, length)
         });
-        let valid = [near, within].into_iter().flatten().reduce(|a, b| self.m.both(a, b));
+        let valid = self.m.all([near, within]);
         Target { class: StorageClass::StorageBuffer, base, index: Index::Varying(index), buffer, valid }
+    }
+
+    /// The bytes from the start of a buffer's binding to an address that surely lies in it.
+    fn offset_in_binding(&mut self, pointer: &Inst, origin: &Origin, buffer: usize) -> Val {
+        let (op, own, part) = match origin.offset {
+            Some(offset) => (Spv::IAdd, offset, AddressPart::Rest),
+            None => (Spv::ISub, pointer.a(), AddressPart::Start),
+        };
+        let mut offset = self.address_part(buffer, part);
+        if origin.offset != Some(Value::ZERO) {
+            let own = self.int(own);
+            offset = self.m.shared(op, Ty::U32, [own.id, offset.id]);
+        }
+        if origin.displacement == 0 { offset } else { self.m.add(offset, origin.displacement as u32) }
+    }
+
+    fn address_part(&mut self, buffer: usize, part: AddressPart) -> Val {
+        let ids = &mut self.buffers[buffer].address;
+        if ids[part as usize] == 0 {
+            let rest = self.traits.limits.storage_alignment.max(4) - 1;
+            self.m.swap_prologue();
+            let mask = if part == AddressPart::Start { !rest } else { rest };
+            ids[part as usize] = self.m.and(Val { id: ids[0], ty: Ty::U32 }, mask).id;
+            self.m.swap_prologue();
+        }
+        Val { id: ids[part as usize], ty: Ty::U32 }
     }
 
     /// The index of the storage buffer that starts at the address in these constant buffer words.
@@ -184,16 +216,14 @@ impl Emitter<'_, '_> {
         }
         self.m.swap_prologue();
         let low = self.constant_word(address);
-        let start = self.m.and(low, self.traits.limits.storage_alignment.max(4).wrapping_neg());
         self.m.swap_prologue();
-        let sized =
-            self.input.program.conventions.storage_descriptors.remaining(address).is_some_and(|left| left % 16 == 0);
+        let sized = self.input.program.conventions.is_storage_descriptor(address);
         let index = self.add_buffer(
             Resource::StorageBuffer { address, sized, written: writes },
             StorageClass::StorageBuffer,
             Ty::U32,
         );
-        self.buffers[index].start[0] = start.id;
+        self.buffers[index].address[0] = low.id;
         index
     }
 

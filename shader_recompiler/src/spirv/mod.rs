@@ -274,6 +274,7 @@ impl<'a> Emitter<'a, '_> {
             SlotRow => return self.slot_row(value, inst),
             IndexedWord => self.indexed_word(value, inst),
             Input | Output => return self.attribute_row(value, inst),
+            IndexedInput => return self.indexed_attribute_row(value, inst),
             StoreOutput if self.is_pass() => return self.store_output_of_pass(inst),
             EmitVertex | EndPrimitive if self.is_pass() => return self.emit_geometry_of_pass(inst),
             Return if self.is_pass() => return self.end_pass(),

@@ -121,7 +121,8 @@ impl Emitter<'_, '_> {
             return Some(inside.map_or(texel, |inside| self.m.select(inside, texel, 0)));
         }
 
-        let condition = [inside, self.may_write()].into_iter().flatten().reduce(|a, b| self.m.both(a, b));
+        let alive = self.may_write();
+        let condition = self.m.all([inside, alive]);
         let selection = condition.map(|condition| self.m.begin_if(condition));
         let old = match op.access {
             Access::Atomic(atomic, kind, operands) => {

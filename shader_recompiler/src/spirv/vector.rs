@@ -68,7 +68,7 @@ impl Emitter<'_, '_> {
             }
             _ => {
                 let scalar = self.float(first);
-                self.m.shared(Spv::CompositeConstruct, ROW, scalar, &[scalar.id; 4])
+                self.m.shared(Spv::CompositeConstruct, ROW, [scalar.id; 4])
             }
         }
     }

@@ -39,12 +39,6 @@ pub(super) enum Work {
     },
 }
 
-/// What an attribute word holds until it is written.
-pub(super) fn default_word(address: u32) -> u32 {
-    let is_w = address % 16 == 12 && (link::has_location(address) || address == attribute::POSITION + 12);
-    if is_w { 1f32.to_bits() } else { 0 }
-}
-
 impl Emitter<'_, '_> {
     /// Whether this is a vertex or geometry program that runs in compute.
     #[inline]
@@ -69,7 +63,12 @@ impl Emitter<'_, '_> {
             Role::Redraw { numbers, .. } => self.begin_redraw(scratch, numbers),
             _ => self.begin_pass(scratch),
         };
-        let outputs = self.reflection.outputs.iter().map(|address| self.local_word(default_word(address))).collect();
+        let outputs = self
+            .reflection
+            .outputs
+            .iter()
+            .map(|address| self.local_word(link::default_word(address).to_bits()))
+            .collect();
         self.thread = Some(Thread { scratch, work, outputs });
     }
 
@@ -145,7 +144,7 @@ impl Emitter<'_, '_> {
                 (Work::Redraw { primitive_id, .. }, _) => stored(self, &self.input.program.interface.inputs)
                     .or((address == attribute::PRIMITIVE_ID).then_some(primitive_id)),
             };
-            let word = word.unwrap_or_else(|| self.m.uint(default_word(address)));
+            let word = word.unwrap_or_else(|| self.m.uint(link::default_word(address).to_bits()));
             words[component as usize] = match work {
                 Work::Redraw { exists, .. } => self.hide_unless(exists, address, word),
                 _ => word,

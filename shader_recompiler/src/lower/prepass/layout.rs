@@ -196,7 +196,7 @@ impl FeedbackJob {
         match place(outputs, address) {
             _ if attribute == FeedbackBuffer::SKIP => Self::SKIP,
             Some(place) => place,
-            None if super::guest::default_word(address) == 0 => Self::ZERO,
+            None if crate::link::default_word(address) == 0.0 => Self::ZERO,
             None => Self::ONE,
         }
     }

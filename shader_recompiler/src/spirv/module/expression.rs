@@ -3,6 +3,7 @@
 use rspirv::spirv::{GlslStd450Op as Glsl, Op, StorageClass};
 
 use super::{GLSL, Id, Module, Scalar, Ty, Val};
+use crate::SpirvVersion;
 
 /// A value, or a number that becomes a constant of the type that its place calls for.
 pub(crate) trait Operand: Copy {
@@ -116,6 +117,11 @@ impl Module {
         self.unary(Op::LogicalNot, truth)
     }
 
+    /// The truth that all of those given hold, unless none is.
+    pub fn all<const N: usize>(&mut self, truths: [Option<Val>; N]) -> Option<Val> {
+        truths.into_iter().flatten().reduce(|a, b| self.both(a, b))
+    }
+
     pub fn is_nan(&mut self, a: Val) -> Val {
         self.op(Op::IsNan, Ty::BOOL.times(a.ty.lanes()), [a.id])
     }
@@ -123,7 +129,7 @@ impl Module {
     pub fn select(&mut self, mut condition: Val, yes: Val, no: impl Operand) -> Val {
         let no = no.val(self, yes.ty);
         // Before SPIR-V 1.4 a vector needs a truth for each lane.
-        if condition.ty.lanes() != yes.ty.lanes() {
+        if condition.ty.lanes() != yes.ty.lanes() && self.version < SpirvVersion::V1_4 {
             condition = self.vector(&[condition; 4][..yes.ty.lanes().into()]);
         }
         self.op(Op::Select, yes.ty, [condition.id, yes.id, no.id])
@@ -161,11 +167,13 @@ impl Module {
         self.op_parts(Op::CompositeConstruct, first.ty.times(lanes.len() as u8), [], &ids[..lanes.len()])
     }
 
-    /// An operation that `op` and `subject` alone decide. If it was made lately in the same block, it is used again.
-    pub fn shared(&mut self, op: Op, ty: Ty, subject: Val, operands: &[Id]) -> Val {
-        let (slot, key) = (subject.id as usize % self.recent.len(), [op as u32, subject.id, self.function.block]);
+    /// A pure operation that its first and last operands decide. If it was made lately in the same block, it is used again.
+    #[inline]
+    pub fn shared<const N: usize>(&mut self, op: Op, ty: Ty, operands: [Id; N]) -> Val {
+        let slot = operands[0] as usize % self.recent.len();
+        let key = [op as u32, operands[0], operands[N - 1], self.function.block];
         if self.recent[slot].0 != key {
-            self.recent[slot] = (key, self.op_parts(op, ty, [], operands).id);
+            self.recent[slot] = (key, self.op(op, ty, operands).id);
         }
         Val { id: self.recent[slot].1, ty }
     }

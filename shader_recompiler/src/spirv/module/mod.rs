@@ -94,8 +94,8 @@ pub(crate) struct Module {
     helpers: Section,
     helper_ids: Vec<((&'static str, u32), Id)>,
     types: Types,
-    /// What [`Self::shared`] made: by operation, subject and block.
-    recent: [([u32; 3], Id); 16],
+    /// What [`Self::shared`] made: by operation, operands and block.
+    recent: [([u32; 4], Id); 16],
 }
 
 impl Module {
