@@ -108,6 +108,8 @@ pub(crate) struct Graph {
     /// The instructions in all blocks.
     pub instructions: usize,
     pub(super) entry: u32,
+    /// The block that every exit leads through, once they are joined. It comes last, and outside every construct.
+    pub(super) last: Option<u32>,
     pub(super) stacks: Stacks,
 }
 
@@ -117,7 +119,7 @@ impl Graph {
         self.edges.clear();
         self.cases.clear();
         self.stacks.clear();
-        (self.instructions, self.entry) = (0, 0);
+        (self.instructions, self.entry, self.last) = (0, 0, None);
     }
 
     pub fn edges_of(&self, block: u32) -> &[Edge] {
@@ -149,6 +151,6 @@ impl Graph {
     pub(super) fn join_exits(&mut self) {
         let last = self.blocks.len() as u32;
         self.edges.iter_mut().filter(|edge| edge.target == EXIT).for_each(|edge| edge.target = last);
-        self.add_block(Terminator::Jump, [Edge::to(EXIT)]);
+        self.last = Some(self.add_block(Terminator::Jump, [Edge::to(EXIT)]));
     }
 }

@@ -79,6 +79,10 @@ impl Loops {
                 self.path.push((edge.target, 0));
             }
         }
+        // Only an endless loop can have finished before it.
+        if let Some(position) = graph.last.and_then(|last| self.order.iter().position(|&block| block == last)) {
+            self.order[..=position].rotate_right(1);
+        }
         self.order.reverse();
         for (rank, &block) in (0..).zip(&self.order) {
             self.nodes[block as usize].rank = rank;

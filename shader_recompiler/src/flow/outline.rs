@@ -17,7 +17,7 @@ const FLAT_DEPTH: u32 = 32;
 pub(crate) enum Layout {
     /// Whatever is shortest.
     Free,
-    /// Every thread reaches the last step.
+    /// Every thread that ends does so at the last step.
     SingleExit,
     /// Every thread of a workgroup goes through every loop and past every guard together, so a guard can be
     /// interrupted by a barrier.

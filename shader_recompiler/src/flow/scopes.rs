@@ -56,7 +56,9 @@ impl Scopes {
         self.places.clear();
         self.places
             .resize(graph.blocks.len(), Place { scope: NONE, next: NONE, inner: 0, after: 0, break_depth: NONE });
-        self.places[graph.entry as usize].scope = Self::ROOT;
+        for block in [graph.entry].into_iter().chain(graph.last) {
+            self.places[block as usize].scope = Self::ROOT;
+        }
         self.arms.clear();
         self.arms.resize(graph.edges.len(), NONE);
         self.claimed.clear();
