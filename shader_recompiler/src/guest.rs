@@ -24,7 +24,7 @@ pub(crate) trait Reader: Environment {
 
 impl<E: Environment> Reader for E {
     fn read_straight(&mut self, words: &mut [u64], offset: u32, phase: usize) -> (usize, bool) {
-        for (index, word) in words.iter_mut().enumerate().filter(|(index, _)| (phase + index) % 4 != 0) {
+        for (index, word) in words.iter_mut().enumerate().filter(|(index, _)| !(phase + index).is_multiple_of(4)) {
             if *word == 0 {
                 let Some(read) = self.code(offset + index as u32 * 8) else { return (index, false) };
                 *word = read;

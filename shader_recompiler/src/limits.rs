@@ -38,6 +38,10 @@ pub const LOOP_DEPTH: Limit = Limit { what: "nested loops", most: 256 };
 pub const JUMP_TABLE: Limit = Limit { what: "entries in a jump table", most: 4096 };
 /// The entries of all jump tables together.
 pub const JUMP_TABLES: Limit = Limit { what: "jump table entries in all", most: 1 << 18 };
+/// The targets of one switch, which is SPIR-V's own limit. A shared function has one for each place that it returns to.
+pub const SWITCH_CASES: Limit = Limit { what: "targets of one switch or return", most: 16_383 };
+/// The ways out of one loop, and those back to its start: the most that one SPIR-V phi can tell apart.
+pub const LOOP_EDGES: Limit = Limit { what: "ways out of one loop, or back to its start", most: 32_766 };
 /// The size of the IR.
 pub const VALUES: Limit = Limit { what: "IR values", most: 3 << 20 };
 /// The ids of a module: SPIR-V's own limit.
@@ -48,3 +52,8 @@ pub const RESOURCES: Limit = Limit { what: "textures or storage buffers", most: 
 pub const LOCAL_BYTES: Limit = Limit { what: "bytes of local memory", most: 512 << 10 };
 /// The threads of a workgroup: the hardware's own limit.
 pub(crate) const WORKGROUP_THREADS: u32 = 1024;
+/// Likewise, the threads along its z axis.
+pub(crate) const WORKGROUP_DEPTH: u32 = 64;
+/// Likewise, the invocations of a geometry program, and the vertices that each emits.
+pub(crate) const GEOMETRY_INVOCATIONS: u32 = 32;
+pub(crate) const GEOMETRY_VERTICES: u32 = 1024;

@@ -262,6 +262,15 @@ impl Op {
         (Self::If as u8..=Self::Return as u8).contains(&(self as u8))
     }
 
+    /// How it changes the depth of nesting: 1 if it opens a construct, and -1 if it closes one.
+    pub fn nesting(self) -> i32 {
+        match self {
+            Self::If | Self::Switch | Self::Loop => 1,
+            Self::EndIf | Self::EndSwitch | Self::EndLoop => -1,
+            _ => 0,
+        }
+    }
+
     /// The type of its result, unless the instruction says better.
     #[inline(always)]
     pub fn ty(self) -> Type {

@@ -7,15 +7,14 @@ use super::{Body, Inst, Op, Type, Use, Value};
 impl Body {
     /// A line for each instruction that `shown` accepts, with its guest address. Constants appear where they are used.
     pub fn listing(&self, shown: impl Fn(Value) -> bool) -> Vec<(u32, String)> {
-        let mut depth = 0usize;
+        let mut depth = 0;
         let values = (0..).map(Value).zip(&self.insts);
         let listed = values.filter(|&(value, inst)| shown(value) && !matches!(inst.op, Op::Constant | Op::Truth));
         listed
             .map(|(value, inst)| {
-                let closes = matches!(inst.op, Op::EndIf | Op::EndSwitch | Op::EndLoop);
-                depth -= usize::from(closes);
-                let indent = depth - usize::from(matches!(inst.op, Op::Else | Op::Case | Op::Latch));
-                depth += usize::from(matches!(inst.op, Op::If | Op::Switch | Op::Loop));
+                let is_outside = inst.op.nesting() < 0 || matches!(inst.op, Op::Else | Op::Case | Op::Latch);
+                let indent = (depth - i32::from(is_outside)) as usize;
+                depth += inst.op.nesting();
                 (self.address_of(value), "  ".repeat(indent) + &self.line(value, inst))
             })
             .collect()

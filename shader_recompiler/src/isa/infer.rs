@@ -2,10 +2,10 @@
 //!
 //! Each function takes the code alone, from its first scheduling word, and reads it up to its closing self-branch.
 
-use super::header_fields::{self as fields, Map};
 use super::{Field, Instruction, Opcode, RZ};
 use crate::attribute::{COLOR, GENERIC, TESS_COORD};
-use crate::{Header, Interpolation, Launch, Stage};
+use crate::header::fields::{self, Map};
+use crate::{Header, Interpolation, Launch, OutputTopology, Stage};
 
 const INVOCATION_ID: u32 = 0x11;
 const THREAD_ID: u32 = 0x20;
@@ -66,9 +66,10 @@ pub fn infer_stage(code: &[u8]) -> Stage {
 /// invocation that emits triangle strips.
 pub fn infer_header(stage: Stage, code: &[u8]) -> Header {
     use Opcode::*;
-    const VERSION: u32 = 3 << 5;
     let mut header = Header::default();
-    header.0[0] = VERSION | if stage == Stage::Fragment { 2 } else { 1 } | (stage.host() as u32) << 10;
+    fields::KIND.set(&mut header, if stage == Stage::Fragment { 2 } else { 1 });
+    fields::VERSION.set(&mut header, 3);
+    fields::STAGE.set(&mut header, stage.host() as u32);
     fields::SASS_VERSION.set(&mut header, 3);
 
     let all = instructions(code);
@@ -97,7 +98,7 @@ pub fn infer_header(stage: Stage, code: &[u8]) -> Header {
             // Every Vulkan device allows this many vertices and words.
             let most = (1024 / header.outputs().iter().count().max(4)) as u32;
             fields::MAX_OUTPUT_VERTICES.set(&mut header, if all.clone().any(repeats) { most } else { emits.max(1) });
-            fields::OUTPUT_TOPOLOGY.set(&mut header, 7);
+            fields::OUTPUT_TOPOLOGY.set(&mut header, fields::TOPOLOGIES[OutputTopology::TriangleStrip as usize].0);
             fields::THREADS.set(&mut header, 1);
             fields::STREAM_MASK.set(&mut header, 1);
         }
@@ -170,27 +171,6 @@ fn divided_inputs(code: &[u8]) -> Vec<u32> {
         registers[it.get(Field::Dest) as usize] = result;
     }
     divided
-}
-
-impl Header {
-    /// Gives every interpolated input of a fragment program's header one mode.
-    pub fn set_interpolation(&mut self, mode: Interpolation) {
-        for word in Map::Inputs.fields(Stage::Fragment) {
-            if word.get(self) != 0 {
-                fields::declare(self, word, mode);
-            }
-        }
-    }
-
-    /// Has a fragment program's header write all the components of its first `count` targets.
-    pub fn set_color_targets(&mut self, count: u32) {
-        fields::COLOR_MASK.set(self, ((1u64 << (count.min(8) * 4)) - 1) as u32);
-    }
-
-    /// Sets the bytes of local memory that a thread may use.
-    pub fn set_local_bytes(&mut self, bytes: u32) {
-        fields::LOCAL_BYTES.set(self, bytes);
-    }
 }
 
 /// How many colour targets a fragment program seems to write: at least 1.

@@ -4,7 +4,6 @@ mod decode;
 mod effects;
 mod encoding;
 mod field;
-mod header_fields;
 mod infer;
 mod opcode;
 mod table;

@@ -31,7 +31,7 @@ use self::structure::Structure;
 use crate::flow::{Flow, Layout};
 use crate::guest::Guest;
 use crate::ir::{Builder, Features, Op, Value};
-use crate::isa::{Instruction, Opcode, PT, Support, next_address};
+use crate::isa::{Field, Instruction, Opcode, PT, Support, next_address};
 use crate::{Approximation, ErrorKind, Result, Stage, limits};
 
 /// What an instruction's lifting gives.
@@ -190,7 +190,7 @@ impl Lifter<'_, '_> {
             Dmnmx => self.float_min_max::<DOUBLE>(),
             Mufu => return self.special_function(),
             Rro => self.range_reduction(),
-            Fchk => self.set_predicate(crate::isa::Field::PredDest, Value::TRUE),
+            Fchk => self.set_predicate(Field::PredDest, Value::TRUE),
             Fset | Fsetp => self.float_set::<SINGLE>(),
             Dset | Dsetp => self.float_set::<DOUBLE>(),
             Fcmp => self.float_select(),

@@ -5,6 +5,7 @@ use super::{Lifted, Lifter};
 use crate::flow::{Step, SwitchOn, Test};
 use crate::ir::{Branch, Compare, Inst, Op, Type, Value};
 use crate::isa::next_address;
+use crate::limits;
 
 /// An `If` of up to this many pure instructions becomes selects.
 const SPECULATION_BUDGET: usize = 16;
@@ -71,14 +72,14 @@ impl Lifter<'_, '_> {
                 }
                 Step::Else => self.begin_else(),
                 Step::EndIf => self.end_if(),
-                Step::Switch(on, block) => self.begin_switch(on, block),
+                Step::Switch(on, block) => self.begin_switch(on, block)?,
                 Step::Case => self.next_arm(Op::Case),
                 Step::EndSwitch => self.end_switch(),
                 Step::Loop => {
                     self.begin_loop(self.structure.written[loops]);
                     loops += 1;
                 }
-                Step::EndLoop => self.end_loop(),
+                Step::EndLoop => self.end_loop()?,
                 Step::Break => self.leave(Op::Break),
                 Step::Continue => self.leave(Op::Continue),
                 Step::Return => {
@@ -86,7 +87,7 @@ impl Lifter<'_, '_> {
                     self.leave(Op::Return);
                 }
             }
-            crate::limits::VALUES.check(self.ir.body.insts.len().max(self.ir.body.lists.len() / 4))?;
+            limits::VALUES.check(self.ir.body.insts.len().max(self.ir.body.lists.len() / 4))?;
         }
         // In lockstep even an endless loop is left, when no thread is in it, and it may come last.
         if self.structure.reachable {
@@ -240,7 +241,7 @@ impl Lifter<'_, '_> {
         Some(condition)
     }
 
-    fn begin_switch(&mut self, on: SwitchOn, block: u32) {
+    fn begin_switch(&mut self, on: SwitchOn, block: u32) -> Lifted {
         let mut value = self.registers.get(slot::of(on));
         // The table is known, so the index into it serves, and the read goes away.
         let index = self.ir.as_constant_read(value).and_then(|read| read.index);
@@ -255,10 +256,12 @@ impl Lifter<'_, '_> {
         }
         cases.sort_unstable();
         cases.dedup_by_key(|[word, _]| *word);
+        limits::SWITCH_CASES.check(cases.len().max(edges.len()))?;
         let marker =
             self.ir.make_listed(Op::Switch, Type::Void, edges.len() as u16, value, cases.into_iter().flatten());
         self.begin_choice(marker, Value::TRUE);
         self.structure.reachable = false;
+        Ok(())
     }
 
     fn end_switch(&mut self) {
@@ -292,8 +295,12 @@ impl Lifter<'_, '_> {
         self.structure.reachable = false;
     }
 
-    fn end_loop(&mut self) {
-        let Some(Loop { phis, written, first_break, first_continue }) = self.structure.loops.pop() else { return };
+    fn end_loop(&mut self) -> Lifted {
+        let Some(Loop { phis, written, first_break, first_continue }) = self.structure.loops.pop() else {
+            return Ok(());
+        };
+        let Structure { breaks, continues, .. } = &self.structure;
+        limits::LOOP_EDGES.check((breaks.len() - first_break).max(continues.len() - first_continue))?;
         self.ir.make(Op::Latch, 0, []);
         self.join(Paths::Continues, first_continue, None);
         for (phi, slot) in (phis.0..).map(Value).zip(written.iter()) {
@@ -312,6 +319,7 @@ impl Lifter<'_, '_> {
         self.join(Paths::Breaks, first_break, None);
         self.structure.continues.truncate(first_continue);
         self.structure.breaks.truncate(first_break);
+        Ok(())
     }
 
     /// Sets the registers to what the snapshots from `first` on have in common, and to phis where they differ.

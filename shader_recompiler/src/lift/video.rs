@@ -3,7 +3,7 @@
 use super::long::Long;
 use super::{Lifted, Lifter};
 use crate::ErrorKind;
-use crate::ir::{Compare, Value};
+use crate::ir::{Compare, Op, Value};
 use crate::isa::{Field, Opcode};
 
 impl Lifter<'_, '_> {
@@ -118,7 +118,7 @@ impl Lifter<'_, '_> {
             let x = self.ir.bit_extract(self.flag(Field::SignedA), a, position, 8);
             let y = self.ir.bit_extract(self.flag(Field::SignedB), b, position, 8);
             let difference = self.ir.sub(x, y);
-            let mut distance = self.ir.unary(crate::ir::Op::IAbs, false, difference);
+            let mut distance = self.ir.unary(Op::IAbs, false, difference);
             if self.flag(Field::Sat) {
                 distance = self.ir.min(false, distance, if self.flag(Field::SignedDest) { 127 } else { 255 });
             }

@@ -8,7 +8,8 @@ use rspirv::spirv::{GlslStd450Op as Glsl, Op as Spv};
 use crate::ir::{Access, Level, TextureOp, Value};
 use crate::spirv::Emitter;
 use crate::spirv::module::{Module, Scalar, Val};
-use crate::spirv::texture_binding::{Bound, Texel};
+use crate::spirv::texture::Texel;
+use crate::spirv::texture_binding::Bound;
 use crate::{Stage, TextureType, TextureUse, TextureView};
 
 pub(crate) const FACES: u32 = 6;

@@ -2,7 +2,7 @@
 
 use crate::spirv::Emitter;
 use crate::spirv::module::{Id, Val};
-use crate::spirv::texture_binding::Texel;
+use crate::spirv::texture::Texel;
 
 impl Emitter<'_, '_> {
     /// Emits `arm` for each number below `count`. The last also serves any `selector` beyond.

@@ -11,8 +11,6 @@ use crate::spirv::builtins::Key;
 use crate::spirv::module::{Id, Ty};
 use crate::{Header, Interpolation, link};
 
-const ROW: Ty = Ty::F32.times(4);
-
 /// The ways in which the words of a row are interpolated, each once, in the order of the words.
 pub(crate) fn interpolations(header: &Header, row: u32) -> impl Iterator<Item = Interpolation> + use<> {
     let modes = [0, 4, 8, 12].map(|word| header.interpolation(row * 16 + word));
@@ -42,7 +40,7 @@ impl Emitter<'_, '_> {
     /// The variable of the copy at this location. `decorate` is called if it is new.
     pub fn copy_variable(&mut self, class: StorageClass, location: u32, decorate: impl FnOnce(&mut Self, Id)) -> Id {
         self.variable(Key::RowCopy(location), |this| {
-            let ty = this.m.ty(ROW);
+            let ty = this.m.ty(Ty::ROW);
             let variable = this.m.variable(class, ty);
             this.m.decorate(variable, Decoration::Location, [location]);
             decorate(this, variable);
@@ -54,10 +52,10 @@ impl Emitter<'_, '_> {
     pub fn copy_mixed_rows(&mut self) {
         for (row, _, location) in self.row_copies(true) {
             let (source, copy) = (
-                self.row_variable(true, false, row, ROW),
+                self.row_variable(true, false, row, Ty::ROW),
                 self.copy_variable(StorageClass::Output, location, |_, _| {}),
             );
-            let words = self.m.load(ROW, source);
+            let words = self.m.load(Ty::ROW, source);
             self.m.store(copy, words);
         }
     }

@@ -4,7 +4,7 @@ use crate::Stage;
 use crate::attribute::POINT_SIZE;
 use crate::ir::Value;
 use crate::spirv::Emitter;
-use crate::spirv::inputs::Place;
+use crate::spirv::interface::Place;
 
 impl Emitter<'_, '_> {
     /// Whether the size that this stage reads, or writes, is not in the built-in.

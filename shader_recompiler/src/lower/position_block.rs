@@ -10,7 +10,7 @@ impl Emitter<'_, '_> {
     /// One component of an input vertex's position.
     pub fn position_in_block(&mut self, vertex: Id, component: u32) -> Val {
         let vertices = self.variable(Key::Input(BuiltIn::Position), |this| {
-            let position = this.m.ty(Ty::F32.times(4));
+            let position = this.m.ty(Ty::ROW);
             let block = this.m.new_type(Spv::TypeStruct, &[position]);
             this.m.decorate(block, Decoration::Block, []);
             this.m.decorate_member(block, 0, Decoration::BuiltIn, BuiltIn::Position as u32);

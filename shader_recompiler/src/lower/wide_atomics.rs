@@ -6,13 +6,13 @@
 
 use rspirv::spirv::{Capability, Decoration, MemorySemantics, Op as Spv, Scope, StorageClass};
 
-use crate::Stage;
 use crate::ir::{AtomicOp, AtomicType, Op};
 use crate::spirv::Emitter;
 use crate::spirv::builtins::Key;
 use crate::spirv::memory::Target;
 use crate::spirv::module::wide::{add_wide, less_wide};
 use crate::spirv::module::{Id, Ty, Val};
+use crate::{SpirvVersion, Stage};
 
 /// Shared memory as 64-bit integers.
 pub(crate) const SHARED_LONGS: Key = Key::Named("shared_longs");
@@ -22,7 +22,8 @@ impl Emitter<'_, '_> {
     pub fn wants_shared_longs(&self) -> bool {
         let (traits, insts) = (self.traits, &self.body.insts);
         let needs_no_lock = traits.int64 && traits.buffer_int64_atomics && !self.quirks.no_aliased_descriptors;
-        (needs_no_lock && traits.shared_int64_atomics && traits.explicit_workgroup_layout && !self.lockstep)
+        let has_blocks = traits.explicit_workgroup_layout && traits.spirv >= SpirvVersion::V1_4;
+        (needs_no_lock && traits.shared_int64_atomics && has_blocks && !self.lockstep)
             && insts.iter().any(|inst| {
                 inst.op == Op::Atomic
                     && AtomicOp::from_mode(inst.mode).1.is_wide()

@@ -28,9 +28,8 @@ pub(crate) fn remove_lock(body: &mut Body) -> Option<Range<Value>> {
                 end = Some(value);
             }
         }
+        depth += inst.op.nesting();
         match inst.op {
-            Op::If | Op::Switch | Op::Loop => depth += 1,
-            Op::EndIf | Op::EndSwitch | Op::EndLoop => depth -= 1,
             Op::System if is_ticket(&inst) => body.insts[value.index()] = ZERO,
             Op::Extract if body.inst(inst.a()).op == Op::Load && is_lock(body, body.inst(inst.a())) => {
                 (start, end) = (start.or(Some(outermost)), None);

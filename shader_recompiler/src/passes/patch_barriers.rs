@@ -12,9 +12,8 @@ pub(crate) fn patch_barriers(body: &Body) -> Vec<Value> {
         if depth == 0 {
             (start, within) = (value, [false; 2]);
         }
+        depth += inst.op.nesting();
         match inst.op {
-            Op::If | Op::Switch | Op::Loop => depth += 1,
-            Op::EndIf | Op::EndSwitch | Op::EndLoop => depth -= 1,
             Op::Barrier if depth == 0 => before = [false; 2],
             Op::StoreOutput => within[1] = true,
             Op::Output => {

@@ -103,9 +103,7 @@ impl Emitter<'_, '_> {
                 (Decoration::Aliased, is_guest_memory && (may_overlap || count > 1)),
                 (Decoration::Coherent, is_guest_memory && self.is_coherent()),
             ];
-            for (decoration, _) in decorations.into_iter().filter(|&(_, applies)| applies) {
-                variables.iter().for_each(|&variable| self.m.decorate(variable, decoration, []));
-            }
+            variables.iter().for_each(|&variable| self.m.decorate_where(variable, decorations));
             let kind = if class == StorageClass::Uniform {
                 DescriptorKind::UniformBuffer
             } else {

@@ -8,7 +8,7 @@
 use rspirv::spirv::{Capability, Decoration, ExecutionMode, Op as Spv, StorageClass};
 
 use super::Emitter;
-use super::inputs::{Place, ROW};
+use super::interface::Place;
 use super::module::{Id, Ty};
 use crate::attribute::{self, AttributeSet, set_bits};
 use crate::ir::Value;
@@ -95,7 +95,7 @@ impl Emitter<'_, '_> {
             } else if let Some(row) = whole_row(rest, *whole_rows, &outputs) {
                 *whole_rows &= !(1 << row);
                 let is_position = row * 16 == attribute::POSITION;
-                (if is_position { self.position_variable() } else { self.row_variable(true, false, row, ROW) }, 4)
+                (if is_position { self.position_variable() } else { self.row_variable(true, false, row, Ty::ROW) }, 4)
             } else {
                 let is_copied = |&index: &usize| {
                     rest[index] != FeedbackBuffer::SKIP && whole_row(&rest[index..], *whole_rows, &outputs).is_none()

@@ -5,7 +5,7 @@ use std::mem::offset_of;
 use rspirv::spirv::{BuiltIn, Capability, Op as Spv};
 
 use super::Emitter;
-use super::inputs::Place;
+use super::interface::Place;
 use super::module::{Scalar, Ty, Val};
 use crate::ir::{Compare, Features, Value};
 use crate::{CompareOp, ComponentType, PushConstants, SpirvVersion, Uses, attribute};

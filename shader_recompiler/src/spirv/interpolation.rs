@@ -3,7 +3,6 @@
 use rspirv::spirv::{BuiltIn, Capability, Decoration, GlslStd450Op as Glsl, Op as Spv, StorageClass};
 
 use super::Emitter;
-use super::inputs::ROW;
 use super::module::{Id, Scalar, Ty, Val};
 use crate::Interpolation;
 use crate::attribute;
@@ -12,7 +11,7 @@ use crate::lower::mixed_interpolation;
 
 impl Emitter<'_, '_> {
     pub fn fragment_coordinate(&mut self) -> Val {
-        self.load_builtin(BuiltIn::FragCoord, ROW)
+        self.load_builtin(BuiltIn::FragCoord, Ty::ROW)
     }
 
     pub fn interpolated_row(&mut self, access: AttributeAccess, offset: Value) -> Val {
@@ -49,11 +48,11 @@ impl Emitter<'_, '_> {
         let access = if only_centroid { access - AttributeAccess::CENTROID } else { access };
 
         let is_new = self.variables.rows[0][0][row as usize] == 0;
-        let variable = self.row_variable(false, false, row, ROW);
+        let variable = self.row_variable(false, false, row, Ty::ROW);
         if is_new {
             decorate(self, variable, first);
         }
-        let mut words = self.interpolate(variable, ROW, access, offset);
+        let mut words = self.interpolate(variable, Ty::ROW, access, offset);
         for (number, mode) in modes.enumerate().filter(|_| !(is_color && self.state.flat_color)) {
             let Some((.., location)) = self.row_copies(false).find(|copy| (copy.0, copy.1) == (row, number)) else {
                 self.approximate(
@@ -62,10 +61,10 @@ impl Emitter<'_, '_> {
                 break;
             };
             let variable = self.copy_variable(StorageClass::Input, location, |this, id| decorate(this, id, mode));
-            let copy = self.interpolate(variable, ROW, access, offset);
+            let copy = self.interpolate(variable, Ty::ROW, access, offset);
             let picks = [0, 1, 2, 3]
                 .map(|word| word + 4 * u32::from(program.header.interpolation(like * 16 + word * 4) == Some(mode)));
-            words = self.m.op_parts(Spv::VectorShuffle, ROW, [words.id, copy.id], &picks);
+            words = self.m.op_parts(Spv::VectorShuffle, Ty::ROW, [words.id, copy.id], &picks);
         }
         words
     }

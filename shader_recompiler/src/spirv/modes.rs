@@ -3,7 +3,7 @@
 use rspirv::spirv::{Capability, ExecutionMode as Mode, ExecutionModel as Model};
 
 use super::Emitter;
-use crate::limits::WORKGROUP_THREADS;
+use crate::limits::{WORKGROUP_DEPTH, WORKGROUP_THREADS};
 use crate::{ErrorKind, InputTopology, OutputTopology, Stage, TessDomain, TessOutput, TessSpacing, Tessellation, Uses};
 
 /// The most vertices that the hardware puts in a patch.
@@ -51,6 +51,9 @@ impl Emitter<'_, '_> {
             }
             Stage::Compute => {
                 let threads = self.state.launch.threads();
+                if self.state.launch.local_size[2] > WORKGROUP_DEPTH {
+                    self.fail(ErrorKind::Invalid("a workgroup can be at most 64 threads deep"));
+                }
                 if !(1..=WORKGROUP_THREADS).contains(&threads) {
                     self.fail(ErrorKind::Invalid("a workgroup must have 1 to 1024 threads"));
                 }

@@ -2,10 +2,11 @@
 
 use std::mem::offset_of;
 
-use rspirv::spirv::{BuiltIn, Capability, Decoration, Op as Spv};
+use rspirv::spirv::{BuiltIn, Capability, Decoration, Op as Spv, StorageClass};
 
 use super::Emitter;
-use super::inputs::{PATCH_DATA, Place, ROW};
+use super::builtins::Key;
+use super::interface::{PATCH_DATA, Place};
 use super::module::{Id, Ty, Val};
 use crate::attribute::{self, set_bits};
 use crate::ir::{Inst, SystemValue, Value};
@@ -87,12 +88,12 @@ impl Emitter<'_, '_> {
                 return;
             }
             let variable =
-                if is_position { self.position_variable() } else { self.row_variable(true, patch, row, ROW) };
+                if is_position { self.position_variable() } else { self.row_variable(true, patch, row, Ty::ROW) };
             // The next stage reads no word that is never written, but the rasteriser does.
             let present = words.into_iter().enumerate().filter_map(|(index, word)| Some((index, word?)));
             let vector = if is_position { None } else { self.existing_vector(present) };
             let vector = vector.unwrap_or_else(|| self.output_vector(Ty::F32, words));
-            let pointer = self.point_at(true, Place { variable, ty: ROW, index: None }, vertex);
+            let pointer = self.point_at(true, Place { variable, ty: Ty::ROW, index: None }, vertex);
             return self.m.store(pointer, vector);
         }
         for (component, word) in (0..).zip(words) {
@@ -100,7 +101,7 @@ impl Emitter<'_, '_> {
             let place = match is_numbered(address) {
                 true if !is_kept => None,
                 true => Some(Place {
-                    variable: self.row_variable(true, patch, row, ROW),
+                    variable: self.row_variable(true, patch, row, Ty::ROW),
                     ty: Ty::F32,
                     index: Some(component),
                 }),
@@ -136,14 +137,14 @@ impl Emitter<'_, '_> {
 
     fn clip_distance_copy(&mut self, patch: bool, address: u32) -> Option<Place> {
         (!patch && self.copies_clip_distance(address)).then(|| Place {
-            variable: self.row_variable(true, false, address / 16, ROW),
+            variable: self.row_variable(true, false, address / 16, Ty::ROW),
             ty: Ty::F32,
             index: Some(address / 4 % 4),
         })
     }
 
     pub(super) fn position_variable(&mut self) -> Id {
-        self.builtin(true, BuiltIn::Position, ROW, [None, self.vertex_count(true)])
+        self.builtin(true, BuiltIn::Position, Ty::ROW, [None, self.vertex_count(true)])
     }
 
     pub(super) fn builtin_output(&mut self, patch: bool, address: u32) -> Option<Place> {
@@ -230,7 +231,7 @@ impl Emitter<'_, '_> {
 
     fn adjust_position(&mut self) {
         let variable = self.position_variable();
-        let position = self.m.load(ROW, variable);
+        let position = self.m.load(Ty::ROW, variable);
         let mut lanes: [Val; 4] = self.m.lanes(position);
         if self.halves_depth() {
             let sum = self.m.fadd(lanes[2], lanes[3]);
@@ -256,9 +257,9 @@ impl Emitter<'_, '_> {
             return self.row_variable(true, false, row, ty);
         }
         self.require(self.traits.dual_source_blend, "dual_source_blend");
-        self.variable(super::builtins::Key::Named("second_source"), |this| {
+        self.variable(Key::Named("second_source"), |this| {
             let ty = this.m.ty(ty);
-            let variable = this.m.variable(rspirv::spirv::StorageClass::Output, ty);
+            let variable = this.m.variable(StorageClass::Output, ty);
             this.m.decorate(variable, Decoration::Location, [0]);
             this.m.decorate(variable, Decoration::Index, [1]);
             variable

@@ -3,9 +3,9 @@
 use rspirv::spirv::{Capability, Op as Spv, StorageClass};
 
 use super::Emitter;
-use super::module::{Ty, Val};
+use super::module::{Id, Ty, Val};
 use super::texture_binding::Bound;
-use crate::ir::{Access, Source, TextureOp};
+use crate::ir::{Access, TextureOp};
 use crate::{ComponentType, ImageFormat, TextureFacts, TextureType, TextureView};
 
 impl ImageFormat {
@@ -40,8 +40,15 @@ impl ImageFormat {
 }
 
 impl Emitter<'_, '_> {
-    /// Whether an access converts by the texture's format, on a device that must be told that format.
-    pub(super) fn declares_own_format(&self, op: &TextureOp) -> bool {
+    /// Whether an access converts by the texture's format, which is to be declared if it is known. The formatless
+    /// features promise nothing of texel buffers.
+    pub(super) fn declares_format(&self, op: &TextureOp) -> bool {
+        let converts = matches!(op.access, Access::Read(None) | Access::Write(None, _));
+        self.needs_format(op) || (converts && op.shape == Some(TextureType::Buffer))
+    }
+
+    /// Whether the device can do no such access without the format.
+    pub(super) fn needs_format(&self, op: &TextureOp) -> bool {
         match op.access {
             Access::Read(None) => !self.traits.formatless_image_read,
             Access::Write(None, _) => !self.traits.formatless_image_write,
@@ -57,8 +64,6 @@ impl Emitter<'_, '_> {
             }
             _ => (traits.formatless_image_read, Capability::StorageImageReadWithoutFormat, "formatless_image_read"),
         };
-        // The formatless features promise nothing of texel buffers.
-        let is_one_buffer = op.shape == Some(TextureType::Buffer) && matches!(op.source, Source::Bound(_));
         let format = match op.access {
             Access::Read(Some(bytes)) | Access::Write(Some(bytes), _) => Some(match bytes {
                 1 => ImageFormat::R8ui,
@@ -69,7 +74,7 @@ impl Emitter<'_, '_> {
                 _ => ImageFormat::Rgba32ui,
             }),
             Access::Atomic(..) => Some(ImageFormat::R32ui),
-            _ => facts.format.filter(|_| is_one_buffer || self.declares_own_format(op)),
+            _ => facts.format.filter(|_| self.declares_format(op)),
         };
         match format {
             Some(format) if format.is_extended() => {
@@ -100,17 +105,13 @@ impl Emitter<'_, '_> {
     }
 
     fn access_texel(&mut self, op: &TextureOp, bound: &Bound, mut place: Val) -> Option<Val> {
-        let ty = bound.view.components.ty();
-        // Without the extended formats, two raw words are seen as four halves.
-        let in_halves = matches!(op.access, Access::Read(Some(8)) | Access::Write(Some(8), _))
-            && bound.view.format == Some(ImageFormat::Rgba16ui);
         let is_robust = self.is_robust(bound);
         let needs_image = !matches!(op.access, Access::Atomic(..)) || !is_robust;
         let image = if needs_image { self.image(bound) } else { 0 };
         let inside = if is_robust { None } else { self.confine_texel(bound, image, &mut place, None) };
         if let Access::Read(_) = op.access {
-            let mut texel = self.m.op(Spv::ImageRead, ty.times(4), [image, place.id]);
-            if in_halves {
+            let mut texel = self.m.op(Spv::ImageRead, bound.view.components.ty().times(4), [image, place.id]);
+            if is_in_halves(op, bound) {
                 let halves: [Val; 4] = self.m.lanes(texel);
                 let words = [0, 2].map(|first| {
                     let high = self.m.shl(halves[first + 1], 16);
@@ -123,8 +124,22 @@ impl Emitter<'_, '_> {
 
         let alive = self.may_write();
         let condition = self.m.all([inside, alive]);
-        let selection = condition.map(|condition| self.m.begin_if(condition));
-        let old = match op.access {
+        match condition {
+            Some(condition) => self.write_if(condition, |this| this.change_texel(op, bound, image, place)),
+            None => self.change_texel(op, bound, image, place),
+        }
+    }
+
+    /// Runs a write only where `condition` holds. If it gives an old word, that is 0 elsewhere.
+    pub(super) fn write_if(&mut self, condition: Val, write: impl FnOnce(&mut Self) -> Option<Val>) -> Option<Val> {
+        let (selection, zero) = (self.m.begin_if(condition), self.m.uint(0));
+        let old = write(self);
+        let [joined] = self.m.end_if_with(selection, [old.unwrap_or(zero)], [zero]);
+        old.map(|_| joined)
+    }
+
+    fn change_texel(&mut self, op: &TextureOp, bound: &Bound, image: Id, place: Val) -> Option<Val> {
+        match op.access {
             Access::Atomic(atomic, kind, operands) => {
                 let (image, sample, word) = (self.image_pointer(bound), self.m.uint(0), self.m.ty(Ty::U32));
                 let pointer = self.m.pointer_type(StorageClass::Image, word);
@@ -133,22 +148,24 @@ impl Emitter<'_, '_> {
                 Some(self.atomic_at(pointer, StorageClass::Image, atomic, kind, operands))
             }
             Access::Write(_, words) => {
-                let texel = if in_halves {
+                let texel = if is_in_halves(op, bound) {
                     let words = words.map(|word| self.int(word));
                     let halves =
                         [0, 1, 2, 3].map(|half| self.bit_field(false, words[half / 2], half as u32 % 2 * 16, 16));
                     self.m.vector(&halves)
                 } else {
-                    self.output_vector(ty, words.map(Some))
+                    self.output_vector(bound.view.components.ty(), words.map(Some))
                 };
                 self.m.statement(Spv::ImageWrite, &[image, place.id, texel.id]);
                 None
             }
             _ => None,
-        };
-        let Some(selection) = selection else { return old };
-        let zero = self.m.uint(0);
-        let [joined] = self.m.end_if_with(selection, [old.unwrap_or(zero)], [zero]);
-        old.map(|_| joined)
+        }
     }
+}
+
+/// Without the extended formats, two raw words are seen as four halves.
+fn is_in_halves(op: &TextureOp, bound: &Bound) -> bool {
+    matches!(op.access, Access::Read(Some(8)) | Access::Write(Some(8), _))
+        && bound.view.format == Some(ImageFormat::Rgba16ui)
 }

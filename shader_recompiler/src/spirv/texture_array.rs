@@ -6,7 +6,8 @@ use rspirv::spirv::GlslStd450Op as Glsl;
 
 use super::Emitter;
 use super::module::Val;
-use super::texture_binding::{Bound, Texel};
+use super::texture::Texel;
+use super::texture_binding::Bound;
 use crate::ir::{Element, Source, TextureOp};
 use crate::{Handle, TextureFacts, TextureUse};
 
@@ -20,6 +21,8 @@ impl Emitter<'_, '_> {
         let array = self.body.textures[usize::from(element.array)];
         let shared = self.input.facts(&array).unwrap_or_default();
         let (handle, before) = reachable(array.handle, element, self.array_budget(array.storage));
+        // A format that is only a guess does harm where none is needed.
+        let shared = TextureFacts { format: shared.format.filter(|_| self.needs_format(op)), ..shared };
         let own_facts = |this: &Self, index: u32| {
             let texture = TextureUse { handle: handle.element(index as u16), ..array };
             (texture, this.input.facts(&texture).filter(|facts| facts.shape.is_some()).unwrap_or(shared))
@@ -44,7 +47,7 @@ impl Emitter<'_, '_> {
         let is_mixed = (0..count)
             .map(|index| own_facts(self, index).1)
             .any(|facts| kind_of(facts) != kind_of(shared) || (op.shape.is_none() && facts.shape != shared.shape));
-        if is_mixed || self.declares_own_format(op) {
+        if is_mixed || self.declares_format(op) {
             return self.switch_over(index, count, &mut |this, index| {
                 let (texture, facts) = own_facts(this, index);
                 let bound = this.bound_as(op, texture, facts);

@@ -161,7 +161,7 @@ impl Emitter<'_, '_> {
     pub(super) fn row_as_floats(&mut self, row: Value) -> Val {
         let wanted = self.demand(row).words();
         let words = match self.values.rows[self.values.ids[row.index()][0] as usize] {
-            Row::Vector(vector) if vector.ty.lanes() == 4 => return self.m.cast(Ty::F32.times(4), vector),
+            Row::Vector(vector) if vector.ty.lanes() == 4 => return self.m.cast(Ty::ROW, vector),
             Row::Vector(scalar) => [scalar; 4],
             Row::Scalars(words) => {
                 [0, 1, 2, 3].map(|index| words[if wanted >> index & 1 != 0 { index } else { wanted.ilog2() as usize }])

@@ -3,8 +3,7 @@
 use rspirv::spirv::{GlslStd450Op as Glsl, Op as Spv};
 
 use super::Emitter;
-use super::inputs::ROW;
-use super::module::Val;
+use super::module::{Ty, Val};
 use crate::ir::{Inst, Op, Value};
 use crate::passes::{Demand, Lane, Role, Vector, lane_operands};
 
@@ -29,14 +28,14 @@ impl Emitter<'_, '_> {
     fn whole_vector(&mut self, vector: usize) -> Val {
         match self.values.vectors[vector] {
             0 => self.row_as_floats(self.demands.vectors.all[vector].leader),
-            id => Val { id, ty: ROW },
+            id => Val { id, ty: Ty::ROW },
         }
     }
 
     fn vector_operation(&mut self, inst: &Inst, vector: &Vector) -> Val {
         if let (Op::FMul, Some(shared)) = (inst.op, vector.roles[..2].iter().position(|&role| role == Role::Shared)) {
             let (lanes, scalar) = (self.vector_operand(inst, vector, 1 - shared), self.float(inst.arg(shared)));
-            let product = self.m.op(Spv::VectorTimesScalar, ROW, [lanes.id, scalar.id]);
+            let product = self.m.op(Spv::VectorTimesScalar, Ty::ROW, [lanes.id, scalar.id]);
             return self.precise(product);
         }
         let count = lane_operands(inst).unwrap_or(1);
@@ -61,14 +60,14 @@ impl Emitter<'_, '_> {
                     .lanes
                     .map(|lane| if lane == Value::ZERO { first } else { self.body.inst(lane).arg(operand) });
                 if constants == [first; 4] {
-                    return self.m.constant(ROW, self.body.inst(first).args[0].into());
+                    return self.m.constant(Ty::ROW, self.body.inst(first).args[0].into());
                 }
                 let constants = constants.map(|constant| self.float(constant));
                 self.m.constant_vector(&constants)
             }
             _ => {
                 let scalar = self.float(first);
-                self.m.shared(Spv::CompositeConstruct, ROW, [scalar.id; 4])
+                self.m.shared(Spv::CompositeConstruct, Ty::ROW, [scalar.id; 4])
             }
         }
     }

@@ -3,6 +3,7 @@
 use rspirv::spirv::{BuiltIn, Capability, ExecutionMode, Op as Spv, Scope};
 
 use super::Emitter;
+use super::builtins::Key;
 use super::module::{Id, Scalar, Ty, Val};
 use crate::ir::{Inst, Op, Value};
 use crate::{Stage, lower};
@@ -30,7 +31,7 @@ impl Emitter<'_, '_> {
             self.approximate("subgroups are narrow, so warps are only partly filled");
         }
         if self.traits.maximal_reconvergence {
-            self.variable(super::builtins::Key::Named("main"), |this| {
+            self.variable(Key::Named("main"), |this| {
                 this.m.extension("SPV_KHR_maximal_reconvergence", None);
                 this.m.execution_mode(ExecutionMode::MaximallyReconvergesKHR, &[]);
                 this.m.main()
@@ -48,14 +49,14 @@ impl Emitter<'_, '_> {
     }
 
     pub(super) fn lane_in_warp(&mut self) -> Val {
-        let lane = match () {
-            () if self.lockstep => self.thread_index(),
+        let lane = if self.lockstep {
+            self.thread_index()
+        } else if self.has_subgroup(true) {
+            self.subgroup(Capability::GroupNonUniform, true);
+            self.load_builtin(BuiltIn::SubgroupLocalInvocationId, Ty::U32)
+        } else {
             // An evaluation program only asks in order to name its own vertex.
-            () if !self.has_subgroup(true) => return self.m.uint(0),
-            () => {
-                self.subgroup(Capability::GroupNonUniform, true);
-                self.load_builtin(BuiltIn::SubgroupLocalInvocationId, Ty::U32)
-            }
+            return self.m.uint(0);
         };
         self.m.and(lane, lower::WARP - 1)
     }
@@ -65,7 +66,7 @@ impl Emitter<'_, '_> {
             let lane = self.lane_in_warp();
             return self.m.and(lane, 3);
         }
-        let coordinate = self.load_builtin(BuiltIn::FragCoord, Ty::F32.times(4));
+        let coordinate = self.load_builtin(BuiltIn::FragCoord, Ty::ROW);
         let pixel = self.m.convert(Spv::ConvertFToU, Scalar::U32, coordinate);
         let parity = self.m.and(pixel, 1);
         let [x, y] = self.m.lanes(parity);

@@ -98,3 +98,16 @@ fn a_workgroup_past_the_device_names_the_limit() {
     assert!(fits.is_ok());
     assert!(too_large.unwrap_err().to_string().contains("limits.workgroup_threads"));
 }
+
+#[test]
+fn sizes_that_the_console_lacks_are_refused() {
+    let deep = ShaderState { launch: Launch { local_size: [1, 1, 65], ..Launch::default() }, ..ShaderState::default() };
+    for (stage, text, cause) in [
+        (Stage::Compute, "EXIT", "at most 64 threads deep"),
+        (Stage::Geometry, ".stage geometry; .threads_per_primitive 33; EXIT", "at most 32 invocations"),
+        (Stage::Geometry, ".stage geometry; .max_output_vertices 1025; EXIT", "at most 1024 vertices"),
+    ] {
+        let error = error(&[(stage, &code(text))], &deep);
+        assert!(error.to_string().contains(cause), "{error}");
+    }
+}

@@ -35,7 +35,8 @@ impl Shape {
 
     /// A program of about this many instructions.
     pub fn code(self, instructions: usize) -> GuestCode {
-        let units = instructions / 6;
+        // With six instructions for each, the largest loop that is timed would have more exits than SPIR-V can join.
+        let units = instructions / if matches!(self, Self::Breaks) { 7 } else { 6 };
         let mut text =
             String::from("LDC.64 R20, c[0][0x310]; LDG.E.128 R0, [R20]; LDG.E.128 R4, [R20+16]; PBK end\ntop:\n");
         let mut closing = Vec::new();
@@ -54,7 +55,7 @@ impl Shape {
                 Self::Branches => format!("{test}; SSY L{n}; @P0 SYNC; {work}; {store}; SYNC; L{n}:"),
                 Self::Loops => format!("L{n}: {work}; {store}; {work}; IADD R{b}, R{b}, 1; {test}; @P0 BRA L{n}"),
                 Self::Tangle => format!("L{n}: {work}; {store}; {work}; {work}; {test}; @P0 BRA L{}", n * 7919 % units),
-                Self::Breaks => format!("{work}; {store}; {work}; {work}; {test}; @P0 BRK"),
+                Self::Breaks => format!("{work}; {store}; {work}; {work}; {work}; {test}; @P0 BRK"),
                 Self::Accesses => format!(
                     "IADD R22.CC, R{a}, c[0][{}]; IADD.X R23, RZ, c[0][{}]; LDG.E R{b}, [R22]; \
                      LOP.AND R9, R{b}, 8; LDC R9, c[2][R9+{}]; TEX.B.2D.LZ R{c}, R{b}, R9, 1",
@@ -95,7 +96,9 @@ pub fn past_limits() -> Vec<(Limit, GuestCode)> {
     let calls = |levels| each(levels, |n| format!("C{n}: CAL C{0}; CAL C{0}; RET", n + 1)) + &format!("C{levels}: RET");
     let loops = each(2000, |n| format!("L{n}: NOP")) + &each(2000, |n| format!("@P0 BRA L{}", 1999 - n));
     let every_register = each(250, |n| format!("IADD R{n}, R{n}, c[3][0]"));
-    let ways_out = each(60_000, |_| "ISETP.LT.AND P0, PT, R0, R1, PT; IADD R0, R0, R2; @P0 BRK".into());
+    let ways_out = |count| each(count, |_| "ISETP.LT.AND P0, PT, R0, R1, PT; IADD R0, R0, R2; @P0 BRK".into());
+    let wide_loop = |n| format!("PBK E{n}; T{n}: @P1 BRK; {every_register}{}BRA T{n}; E{n}: NOP", ways_out(30_000));
+    let many_calls = "CAL F;".repeat(17_000) + "EXIT; F:" + &"NOP;".repeat(20) + "RET";
     let programs = [
         (limits::CODE_BYTES, "JMP 0x1000000".into()),
         (limits::INSTRUCTIONS, copied(14, &"NOP;".repeat(1000))),
@@ -107,7 +110,10 @@ pub fn past_limits() -> Vec<(Limit, GuestCode)> {
         (limits::JUMP_TABLE, copied(0, &table(10_000))),
         (limits::JUMP_TABLES, copied(8, &table(4000))),
         (limits::VALUES, copied(9, &"PRMT R0, R1, R0, R2;".repeat(1000))),
-        (limits::VALUES, format!("PBK end; top: @P1 BRK; {every_register}{ways_out}BRA top; end: EXIT")),
+        (limits::VALUES, each(2, wide_loop) + "EXIT"),
+        (limits::SWITCH_CASES, many_calls),
+        (limits::LOOP_EDGES, format!("LDL R0, [R0]; PBK end; top: {}BRA top; end: EXIT", ways_out(33_000))),
+        (limits::IDS, copied(9, &"F2I.S32.F32 R0, R0;".repeat(1200))),
         (limits::RESOURCES, each(2000, |n| format!("TEX.2D.LZ R0, R0, RZ, {n}, 1")) + "EXIT"),
     ];
     programs.into_iter().map(|(limit, text)| (limit, compute(&text, vec![0; 1 << 16]))).collect()

@@ -1,12 +1,11 @@
 //! The directives that give a program's stage and header.
 
 use super::lexer;
-use crate::isa::header_fields::{self, FIELDS, HeaderField, Map, OUTPUT_TOPOLOGY};
+use crate::header::fields::{self, FIELDS, HeaderField, Map, OUTPUT_TOPOLOGY, TOPOLOGIES};
 use crate::isa::{RZ, infer_header};
 use crate::{Header, Interpolation, Stage, attribute};
 
 const COMPONENTS: [char; 4] = ['x', 'y', 'z', 'w'];
-const TOPOLOGIES: [(u32, &str); 3] = [(1, "points"), (6, "line_strip"), (7, "triangle_strip")];
 const INTERPOLATIONS: [(Interpolation, &str); 3] =
     [(Interpolation::Flat, "flat"), (Interpolation::Perspective, "perspective"), (Interpolation::Linear, "linear")];
 
@@ -112,7 +111,7 @@ impl Directives {
                     for &address in words {
                         let cause = || (*line, format!("a {stage} header has no place for a[{address:#x}] there"));
                         let field = map.field(stage, address).ok_or_else(cause)?;
-                        header_fields::declare(&mut header, field, *mode);
+                        fields::declare(&mut header, field, *mode);
                     }
                 }
                 Edit::Toggle { word, bits } => header.0[*word] ^= bits,

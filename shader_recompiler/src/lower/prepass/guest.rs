@@ -128,7 +128,7 @@ impl Emitter<'_, '_> {
             Work::Geometry(invocation) => Some(self.input_vertex(invocation, inst.a())),
             Work::Redraw { vertex, .. } => Some(vertex),
         };
-        let mut words = [Val { id: 0, ty: Ty::U32 }; 4];
+        let mut words = [Val::UNUSED; 4];
         for component in set_bits(wanted.into()) {
             let address = row * 16 + component * 4;
             let stored = |this: &mut Self, set| Some(scratch.get_at(this.m, start?, layout::place(set, address)?));

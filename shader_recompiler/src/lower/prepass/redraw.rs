@@ -87,13 +87,13 @@ impl Emitter<'_, '_> {
         let (Some(Role::ReadsNumbers { location }), NUMBERS_ROW) = (self.link.role, row) else { return false };
         self.reflection.inputs.insert_row(row, self.demand(value).words());
         let variable = self.variable(Key::Named("primitive_numbers"), |this| {
-            let ty = this.m.ty(Ty::F32.times(4));
+            let ty = this.m.ty(Ty::ROW);
             let variable = this.m.variable(StorageClass::Input, ty);
             this.m.decorate(variable, Decoration::Location, [location]);
             this.m.decorate(variable, Decoration::Flat, []);
             variable
         });
-        let vector = self.m.load(Ty::F32.times(4), variable);
+        let vector = self.m.load(Ty::ROW, variable);
         let ([id, layer, viewport], zero) = (self.m.lanes(vector), self.m.float(0.0));
         self.define_row(value, Row::Scalars([id, layer, viewport, zero]));
         true

@@ -29,6 +29,11 @@ pub(crate) struct Val {
     pub ty: Ty,
 }
 
+impl Val {
+    /// Fills the places of an array that nothing reads.
+    pub const UNUSED: Self = Self { id: 0, ty: Ty::F32 };
+}
+
 /// A run of instructions.
 #[derive(Default)]
 pub(crate) struct Section(Vec<u32>);
@@ -155,6 +160,16 @@ impl Module {
     #[inline]
     pub fn decorate<const N: usize>(&mut self, id: Id, decoration: Decoration, literals: [u32; N]) {
         self.annotations.add_parts(Op::Decorate, [id, decoration as u32], &literals);
+    }
+
+    /// Gives `id` each of the decorations that applies.
+    #[inline]
+    pub fn decorate_where<const N: usize>(&mut self, id: Id, decorations: [(Decoration, bool); N]) {
+        for (decoration, applies) in decorations {
+            if applies {
+                self.decorate(id, decoration, []);
+            }
+        }
     }
 
     pub fn decorate_member(&mut self, id: Id, member: u32, decoration: Decoration, literal: u32) {

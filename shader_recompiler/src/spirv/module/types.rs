@@ -27,6 +27,8 @@ impl Ty {
     pub const U64: Self = Self::new(Scalar::U64, 1);
     pub const F32: Self = Self::new(Scalar::F32, 1);
     pub const F64: Self = Self::new(Scalar::F64, 1);
+    /// The four floats of an attribute, a constant or a texel.
+    pub const ROW: Self = Self::new(Scalar::F32, 4);
     /// The low and the high word of 64 bits.
     pub const PAIR: Self = Self::new(Scalar::U32, 2);
 

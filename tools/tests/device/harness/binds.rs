@@ -1,7 +1,7 @@
 //! Short descriptions of what modules ask for, which text tests compare.
 
 use anyhow::{Error, Result};
-use heaviside_recompiler::{CompiledStage, Handle, HandleTerm, Resource};
+use heaviside_recompiler::{CompiledStage, Handle, HandleTerm, Resource, TextureType};
 use heaviside_testkit::module::Module;
 
 use super::snippet::TABLE_SLOT;
@@ -17,8 +17,9 @@ pub fn resources(modules: &[CompiledStage]) -> Vec<String> {
             Some(format!("storage {address}{}{}", word(sized, " sized"), word(written, " written")))
         }
         Resource::Texture { handle, .. } => Some(format!("texture {}", recipe(&handle))),
-        Resource::Image { handle, written, .. } => {
-            Some(format!("image {}{}", recipe(&handle), word(written, " written")))
+        Resource::Image { handle, written, view, .. } => {
+            let format = view.format.filter(|_| view.shape == TextureType::Buffer).map(|it| format!(" {it:?}"));
+            Some(format!("image {}{}{}", recipe(&handle), format.unwrap_or_default(), word(written, " written")))
         }
         Resource::TexturePool(_) => Some("texture pool".into()),
         Resource::SamplerPool => Some("sampler pool".into()),
