@@ -44,7 +44,7 @@ impl Canvas {
         if with_render_pass {
             let views = [color.view, depth.view];
             let info = vk::FramebufferCreateInfo::default().attachments(&views).width(side).height(side).layers(1);
-            // SAFETY: images of these formats were made to be drawn to, and the views are in the order of the attachments.
+            // SAFETY: the device draws to these formats, and the views are in the order of the attachments.
             unsafe {
                 let raw = host.own(targets.create_render_pass(host.device())?, ash::Device::destroy_render_pass);
                 let framebuffer = host.raw().create_framebuffer(&info.render_pass(raw), None)?;

@@ -8,8 +8,8 @@ use heaviside::recompiler::ConstantAddress;
 
 use crate::{Place, Session, number_of, numbered, records};
 
-/// They are never written again. Version 0.1.0 (commit 3755647) wrote the first, and an earlier commit the second. Their
-/// first three entries were drawn, one is all defaults, and in the rest each field and each variant takes its turn.
+/// They are never written again. Version 0.1.0 (commit 3755647) wrote the first, and an earlier commit the second.
+/// Three entries were drawn, one is all defaults, and in the rest each field and each variant takes its turn.
 const VERSION_1: [&[u8]; 2] = [include_bytes!("../data/cache-v1-3755647.db"), include_bytes!("../data/cache-v1.db")];
 
 fn version_1_records() -> Vec<PipelineRecord> {

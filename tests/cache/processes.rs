@@ -109,7 +109,8 @@ fn a_small_file_that_names_gigabytes_is_read_in_little_memory() {
         // The same row in other families. SQLite has no XOR.
         place.execute(&format!(
             "WITH RECURSIVE flips(bits) AS (VALUES (1) UNION SELECT bits + 1 FROM flips LIMIT {ENTRIES} - 1)
-            INSERT INTO pipelines SELECT NULL, (family | bits) - (family & bits), (hash | bits) - (hash & bits), 1, 0, data
+            INSERT INTO pipelines
+            SELECT NULL, (family | bits) - (family & bits), (hash | bits) - (hash & bits), 1, 0, data
             FROM pipelines, flips"
         ));
         assert!(place.bytes().len() < 64 << 10);

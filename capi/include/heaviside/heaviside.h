@@ -489,7 +489,8 @@ typedef uint32_t HvDynamicStates;
 #define HV_DYNAMIC_STATE_LOGIC_OP (uint32_t)(1 << 11)
 /// `vkCmdSetPatchControlPointsEXT`.
 #define HV_DYNAMIC_STATE_PATCH_VERTICES (uint32_t)(1 << 12)
-/// `vkCmdSetVertexInputEXT`. Without the trait `scaled_vertex_formats`, give it integer formats for scaled ones.
+/// `vkCmdSetVertexInputEXT`. Without the trait `scaled_vertex_formats`, give it a scaled format as its
+/// UINT or SINT twin.
 #define HV_DYNAMIC_STATE_VERTEX_INPUT (uint32_t)(1 << 13)
 /// `vkCmdSetDepthClampEnableEXT`.
 #define HV_DYNAMIC_STATE_DEPTH_CLAMP (uint32_t)(1 << 14)

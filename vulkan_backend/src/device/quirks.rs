@@ -26,15 +26,14 @@ macro_rules! quirks {
 quirks! {
     quirks: [
         splits_multiply_add, wrong_float_clamp, wrong_double_round_even, wrong_float16, wrong_float16_controls,
-        wrong_logarithm_limits, wrong_unsigned_to_float, wrong_nonuniform_size, fence_waits, unclamped_level_query, stale_loop_values,
-        buffer_lost_after_loop,
-        unchecked_uniform_reads, wrong_shifted_add, wrong_early_demote, gather_rounds_down, unstable_front_facing,
-        wrong_subgroup_shuffle, no_aliased_descriptors, no_bare_position_input, wrong_divergent_barrier
+        wrong_logarithm_limits, wrong_unsigned_to_float, wrong_nonuniform_size, fence_waits, unclamped_level_query,
+        stale_loop_values, buffer_lost_after_loop, unchecked_uniform_reads, wrong_shifted_add, wrong_early_demote,
+        gather_rounds_down, unstable_front_facing, wrong_subgroup_shuffle, no_aliased_descriptors,
+        no_bare_position_input, wrong_divergent_barrier
     ],
     backend_quirks: [
         broken_push_descriptors, broken_dynamic_state, broken_dynamic_state2, broken_dynamic_vertex_input,
-        broken_dynamic_blend, broken_float_controls, broken_int64, broken_workgroup_layout,
-        broken_sparse_residency,
+        broken_dynamic_blend, broken_float_controls, broken_int64, broken_workgroup_layout, broken_sparse_residency,
         broken_parallel_pipelines
     ],
 }

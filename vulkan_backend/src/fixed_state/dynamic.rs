@@ -38,7 +38,8 @@ bitflags::bitflags! {
         const LOGIC_OP = 1 << 11;
         /// `vkCmdSetPatchControlPointsEXT`.
         const PATCH_VERTICES = 1 << 12;
-        /// `vkCmdSetVertexInputEXT`. Without the trait `scaled_vertex_formats`, give it integer formats for scaled ones.
+        /// `vkCmdSetVertexInputEXT`. Without the trait `scaled_vertex_formats`, give it a scaled format as its
+        /// UINT or SINT twin.
         const VERTEX_INPUT = 1 << 13;
         /// `vkCmdSetDepthClampEnableEXT`.
         const DEPTH_CLAMP = 1 << 14;
