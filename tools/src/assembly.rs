@@ -9,7 +9,7 @@ use heaviside_recompiler::isa;
 
 use crate::Outcome;
 use crate::formats::{Hints, Reader, Source};
-use crate::text::{printable, read_text};
+use crate::text::{printable, printable_error, read_text};
 
 /// Assemble Maxwell assembly text to a header and code
 #[derive(Debug, clap::Args)]
@@ -58,7 +58,7 @@ pub fn disasm(args: &DisasmArgs) -> Result<Outcome> {
     let mut output = create(&args.output)?;
     let (mut failed, mut separator) = (0, "");
     for pipeline in reader {
-        let report = |error: &anyhow::Error| eprintln!("error: {}", printable(&format!("{error:#}")));
+        let report = |error: &anyhow::Error| eprintln!("error: {}", printable_error(error));
         let Ok(pipeline) = pipeline.inspect_err(report) else {
             failed += 1;
             continue;

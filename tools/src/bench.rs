@@ -19,7 +19,8 @@ use crate::device::DeviceArgs;
 use crate::progress::{JsonArg, progress_bar};
 use crate::suite::{Case, FirstPipeline, Selection};
 use crate::support::{is_unsupported, render_pass};
-use crate::{Outcome, file_name};
+use crate::text::printable;
+use crate::{Outcome, file_name, spirv};
 
 /// The arguments of `heaviside bench`.
 #[derive(Clone, Debug, clap::Args)]
@@ -71,7 +72,7 @@ impl Figures {
 
     fn print(&self) -> io::Result<()> {
         let Self { name, guest_instructions, translate_us, spirv_words, .. } = self;
-        let each = translate_us * 1e3 / *guest_instructions as f64;
+        let (name, each) = (printable(name), translate_us * 1e3 / *guest_instructions as f64);
         let pipeline = self.pipeline_us.map_or("-".to_owned(), |time| format!("{time:.0}"));
         let driver = self.driver_instructions.map_or("-".to_owned(), |count| count.to_string());
         writeln!(
@@ -133,7 +134,8 @@ pub unsafe fn run(args: &Args) -> Result<Outcome> {
                 let (word, count) =
                     if is_unsupported(&error) { ("unsupported", &mut unsupported) } else { ("FAIL", &mut failed) };
                 *count += 1;
-                bar.suspend(|| writeln!(io::stdout(), "{word} {}: {error:#}", entry.name))?;
+                let line = printable(&format!("{word} {}: {error:#}", entry.name));
+                bar.suspend(|| writeln!(io::stdout(), "{line}"))?;
             }
         }
     }
@@ -162,10 +164,9 @@ impl Bench<'_> {
         let stages = pipeline.translate(&mut self.compiler, &self.profile)?;
         if let Some(folder) = &self.args.modules {
             for stage in &stages {
-                let bytes: Vec<u8> = stage.spirv.iter().flat_map(|word| word.to_le_bytes()).collect();
                 let suffix =
                     format!(".{}{}.spv", stage.stage, if stage.reflection.pass.is_some() { ".pass" } else { "" });
-                file_name::write(&file_name::path(folder, &case.name, &suffix), &bytes)?;
+                file_name::write(&file_name::path(folder, &case.name, &suffix), spirv::to_bytes(&stage.spirv))?;
             }
         }
         let mut figures = Figures { name: case.name.clone(), ..Figures::default() };

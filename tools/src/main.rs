@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
+use heaviside_tools::text::printable_lines;
 use heaviside_tools::{Outcome, assembly, bench, cache, device, diff, dump, replay};
 
 /// Translates, runs and times Nintendo Switch shaders
@@ -61,7 +62,7 @@ fn main() -> ExitCode {
         Err(error) => {
             // A reader such as `head` has seen enough.
             if error.downcast_ref::<io::Error>().is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe) {
-                eprintln!("error: {error:#}");
+                eprintln!("error: {}", printable_lines(&format!("{error:#}")));
             }
             ExitCode::FAILURE
         }

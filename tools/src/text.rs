@@ -26,3 +26,13 @@ pub fn printable(text: &str) -> String {
     }
     line
 }
+
+/// Each line of `text` as [`printable`], and all but the first indented.
+pub fn printable_lines(text: &str) -> String {
+    text.lines().map(printable).collect::<Vec<_>>().join("\n    ")
+}
+
+/// An error and its causes, as one [`printable`] line.
+pub fn printable_error(error: &anyhow::Error) -> String {
+    printable(&format!("{error:#}"))
+}

@@ -15,7 +15,7 @@ use serde::Serialize;
 use super::{Report, name, to_record};
 use crate::formats::{self, Format, Hints, Pending, Reader};
 use crate::progress::file_bar;
-use crate::text::printable;
+use crate::text::{printable, printable_error};
 
 const PIPELINES_PER_TRANSACTION: usize = 1024;
 
@@ -108,7 +108,7 @@ impl Filler {
     }
 
     fn skip(&mut self, error: &anyhow::Error) {
-        self.report.skipped.push(printable(&format!("{error:#}")));
+        self.report.skipped.push(printable_error(error));
     }
 
     fn count(&mut self, added: Added) {

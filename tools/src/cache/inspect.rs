@@ -14,7 +14,7 @@ use serde::Serialize;
 use super::{Report, name};
 use crate::profile::ProfileArg;
 use crate::progress::progress_bar;
-use crate::text::printable;
+use crate::text::{printable, printable_error};
 
 #[derive(Serialize)]
 pub(super) struct Info {
@@ -125,7 +125,7 @@ pub(super) fn verify(args: &VerifyArgs) -> Result<Verdict> {
     let checked = super::open(path).and_then(|file| file.check().with_context(|| name(path)).map(|()| file));
     let file = match checked {
         Err(error) if is_corruption(&error) => {
-            return Ok(Verdict { corruption: Some(printable(&format!("{error:#}"))), ..Verdict::default() });
+            return Ok(Verdict { corruption: Some(printable_error(&error)), ..Verdict::default() });
         }
         checked => checked?,
     };

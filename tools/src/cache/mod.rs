@@ -109,8 +109,9 @@ pub fn warn(event: &CacheEvent) {
 fn refuse_other_formats(path: &Path) -> Result<()> {
     use Format::*;
     if path.is_file()
-        && let Some(format @ (Yuzu | RyujinxShared | RyujinxGuest | Skyline | Suite | Dksh | Bnsh)) =
-            Format::detect(&mut Source::open(path)?, &Hints::default())?
+        && let Some(format) = Format::detect(&mut Source::open(path)?, &Hints::default())?
+        // These have no magic number, so a damaged cache can look like them.
+        && !matches!(format, Cache | HeaderAndCode | Code | Other(_))
     {
         bail!("{}: it is {format}, not a Heaviside cache (see `heaviside cache import CACHE INPUT`)", name(path));
     }

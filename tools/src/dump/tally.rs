@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use super::Translated;
 use crate::progress::file_bar;
 use crate::report::IndexRow;
-use crate::text::printable;
+use crate::text::{printable, printable_error};
 
 pub(super) struct Tally {
     bar: ProgressBar,
@@ -42,7 +42,7 @@ impl Tally {
 
     /// Counts a file, or a record of one, that could not be read.
     pub fn fail_file(&self, error: &anyhow::Error) {
-        let message = printable(&format!("{error:#}"));
+        let message = printable_error(error);
         self.bar.suspend(|| eprintln!("error: {message}"));
         let mut totals = self.totals.lock();
         totals.failed += 1;

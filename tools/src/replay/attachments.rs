@@ -8,6 +8,9 @@ use super::gpu::{Gpu, Object};
 use super::image::{Geometry, Image, LAYOUT};
 use crate::suite::{Format, Target};
 
+/// Unlike a texture, a target takes no room in its suite.
+const MAX_BYTES: u64 = 256 << 20;
+
 pub struct Attachments {
     pub colors: Vec<Image>,
     pub depth: Option<Image>,
@@ -20,6 +23,10 @@ pub struct Attachments {
 impl Attachments {
     pub fn new(gpu: &mut Gpu, target: &Target) -> Result<Self> {
         let Target { width, height, .. } = *target;
+        target.formats()?;
+        let pixel_bytes: usize = target.colors.iter().chain(&target.depth).map(|format| format.bytes).sum();
+        let bytes = (u64::from(width) * u64::from(height)).saturating_mul(pixel_bytes as u64);
+        ensure!(bytes <= MAX_BYTES, "the attachments take more than {} MiB", MAX_BYTES >> 20);
         let mut views = Vec::new();
         let mut attach = |format: Format, is_depth: bool| {
             use vk::ImageUsageFlags as Usage;

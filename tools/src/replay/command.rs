@@ -17,6 +17,7 @@ use super::{CacheUse, Replayer, Report, Settings, Verdict};
 use crate::progress::{JsonArg, progress_bar};
 use crate::report::ReplayPage;
 use crate::suite::{Entry, Selection};
+use crate::text::{printable, printable_lines};
 use crate::{Outcome, file_name};
 
 /// The arguments of `heaviside replay`.
@@ -64,7 +65,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
         if report.verdict != Verdict::Pass {
             let word = if report.verdict == Verdict::Fail { "FAIL" } else { "unsupported" };
             bar.suspend(|| {
-                writeln!(io::stdout(), "{word} {}: {}", report.name, report.detail.replace('\n', "\n    "))
+                writeln!(io::stdout(), "{word} {}: {}", printable(&report.name), printable_lines(&report.detail))
             })?;
         }
         if let Some(folder) = &comparisons {

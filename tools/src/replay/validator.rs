@@ -8,6 +8,8 @@ use anyhow::{Context, Result, ensure};
 use heaviside_recompiler::{SpirvVersion, Traits};
 use parking_lot::Mutex;
 
+use crate::spirv::to_bytes;
+
 const PROGRAM: &str = "spirv-val";
 const MISSING: &str = "cannot run spirv-val; is SPIRV-Tools installed and on the PATH?";
 
@@ -34,7 +36,7 @@ impl Validator {
 
     /// Fails with the validator's message, if it has any.
     pub fn check(&self, spirv: &[u32]) -> Result<()> {
-        let bytes: Vec<u8> = spirv.iter().flat_map(|word| word.to_le_bytes()).collect();
+        let bytes = to_bytes(spirv);
         let hash = xxhash_rust::xxh3::xxh3_128(&bytes);
         if self.valid.lock().contains(&hash) {
             return Ok(());
@@ -42,7 +44,6 @@ impl Validator {
         let mut command = Command::new(PROGRAM);
         command.args(self.variable_offsets.then_some("--allow-offset-texture-operand"));
         command.args(["--target-env", self.environment, "-"]);
-        command.args(self.variable_offsets.then_some("--allow-offset-texture-operand"));
         let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = piped.spawn().context(MISSING)?;
         // It reads all of its input before it writes.

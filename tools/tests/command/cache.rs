@@ -9,7 +9,7 @@ use heaviside_tools::formats::Pipeline;
 use serde_json::Value;
 
 use crate::files::caches::{self, Yuzu, assert_state};
-use crate::files::{SAMPLES, sample};
+use crate::files::{self, SAMPLES, sample};
 use crate::{Folder, SAMPLE_SUITE, run};
 
 fn pipelines() -> [&'static Pipeline; 4] {
@@ -112,6 +112,8 @@ fn wrong_arguments_change_no_file() {
         (imported(&folder, "title.db", &pipelines()), folder.path("vulkan.bin"), folder.path("absent"));
     let before = [&cache, &theirs].map(|path| fs::read(path).unwrap());
     run(&["cache", "import", &theirs, &cache]).assert_refused(1, "it is a yuzu cache, not a Heaviside cache");
+    let program = folder.write("program.bin", files::nvn_pair(sample("sort_passes"), 0));
+    run(&["cache", "import", &program, &cache]).assert_refused(1, "it is NVN code and control sections, not");
     run(&["cache", "merge", &cache, &theirs]).assert_ends(1, "0 merged, 0 already there, 1 skipped");
     for command in ["info", "verify", "warm", "prune"] {
         run(&["cache", command, &absent]).assert_refused(1, "No such file");

@@ -80,6 +80,17 @@ fn results_come_in_order_with_the_step_and_the_difference() {
 }
 
 #[test]
+fn a_suites_text_cannot_steer_the_terminal() {
+    let folder = Folder::new();
+    let broken = json!({"name": "\x1b[2J", "programs": {}, "steps": [{"op": "\x07"}]});
+    let suite = suite(&folder, &[broken]);
+    for command in ["replay", "bench"] {
+        let run = run(&[command, &suite]);
+        assert!(run.stdout.contains(r"FAIL \u{1b}[2J: malformed case: unknown variant `\u{7}`"), "{run:#?}");
+    }
+}
+
+#[test]
 fn cases_are_selected_by_name_and_tag() {
     let folder = Folder::new();
     let tagged = |name, tags| json!({"tags": tags, "name": name, "programs": {}, "steps": []});
@@ -143,6 +154,8 @@ fn a_case_that_breaks_the_format_fails_before_vulkan_sees_it() {
         ("target", json!(null), "no target"),
         ("target", json!({"width": 1, "height": 1, "colors": ["R8_UNORM"]}), "leaves the target"),
         ("target", json!({"width": 2, "height": 3, "colors": ["D32_SFLOAT"]}), "does not suit"),
+        ("target", json!({"width": 8192, "height": 8192, "colors": ["R32G32_UINT"]}), "more than 256 MiB"),
+        ("target", json!({"width": 2, "height": 3, "colors": vec!["R8_UNORM"; 9]}), "too many colour attachments"),
         ("steps", json!([{"op": "expect_memory", "address": 16, "data": "AAAAAA=="}]), "not all mapped"),
         ("steps", json!([{"op": "memory", "address": u64::MAX, "data": "AA=="}]), "below 2^40"),
         ("steps", json!([{"op": "dispatch", "groups": [1, 1, 1]}]), "no compute program"),
