@@ -1,5 +1,6 @@
 //! `import` and `merge`.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -96,6 +97,20 @@ pub(super) fn merge(cache: &Path, others: &[PathBuf]) -> Result<Filled> {
     Ok(filler.finish())
 }
 
+/// A record, and what was assumed for it.
+type Converted = (PipelineRecord, Vec<Cow<'static, str>>);
+
+/// Reads the next records of the file at `path`, and converts them on all cores.
+fn convert_batch(reader: &mut Reader, path: &Path) -> Vec<Result<Converted>> {
+    let convert = |compiler: &mut Compiler, pending: Pending| {
+        let mut pipeline = pending.finish()?;
+        let record = to_record(&mut pipeline, compiler);
+        let label = || if pipeline.name.is_empty() { name(path) } else { format!("{}: {}", name(path), pipeline.name) };
+        Ok((record.with_context(label)?, pipeline.notes))
+    };
+    reader.next_batch(PIPELINES_PER_TRANSACTION).into_par_iter().map_init(Compiler::new, convert).collect()
+}
+
 impl Filler {
     fn new(cache: &Path, verb: &'static str, files: usize) -> Result<Self> {
         let report = Filled { verb, ..Filled::default() };
@@ -119,31 +134,30 @@ impl Filler {
 
     /// Fails only if the cache cannot be written.
     fn import(&mut self, mut reader: Reader, path: &Path) -> Result<()> {
-        let convert = |compiler: &mut Compiler, pending: Pending| -> Result<(PipelineRecord, Vec<_>)> {
-            let mut pipeline = pending.finish()?;
-            let record = to_record(&mut pipeline, compiler);
-            let label =
-                || if pipeline.name.is_empty() { name(path) } else { format!("{}: {}", name(path), pipeline.name) };
-            Ok((record.with_context(label)?, pipeline.notes))
-        };
-        loop {
-            let batch = reader.next_batch(PIPELINES_PER_TRANSACTION);
-            if batch.is_empty() {
-                return Ok(());
-            }
-            let mut records = Vec::new();
-            for converted in batch.into_par_iter().map_init(Compiler::new, convert).collect::<Vec<_>>() {
-                match converted {
-                    Ok((record, notes)) => {
-                        records.push(record);
-                        notes.iter().for_each(|note| *self.report.assumed.entry(printable(note)).or_default() += 1);
-                    }
-                    Err(error) => self.skip(&error),
-                }
-            }
-            let added = self.cache.add(&records, Origin::Imported).with_context(|| name(self.cache.path()))?;
-            self.count(added);
+        let mut batch = convert_batch(&mut reader, path);
+        while !batch.is_empty() {
+            // Storing is about half of the work, and only one thread can do it.
+            let (stored, next) = rayon::join(|| self.store(batch), || convert_batch(&mut reader, path));
+            stored?;
+            batch = next;
         }
+        Ok(())
+    }
+
+    fn store(&mut self, batch: Vec<Result<Converted>>) -> Result<()> {
+        let mut records = Vec::new();
+        for converted in batch {
+            match converted {
+                Ok((record, notes)) => {
+                    records.push(record);
+                    notes.iter().for_each(|note| *self.report.assumed.entry(printable(note)).or_default() += 1);
+                }
+                Err(error) => self.skip(&error),
+            }
+        }
+        let added = self.cache.add(&records, Origin::Imported).with_context(|| name(self.cache.path()))?;
+        self.count(added);
+        Ok(())
     }
 
     fn merge(&mut self, other: &Path) -> Result<()> {

@@ -85,6 +85,19 @@ fn each_emulators_cache_is_imported_and_only_read() {
 }
 
 #[test]
+fn an_import_of_several_transactions_keeps_every_pipeline_in_order() {
+    const COUNT: u32 = 2100;
+    let sized = |shared_bytes| {
+        let mut pipeline = sample("isa/MOV").clone();
+        pipeline.state.launch.shared_bytes = shared_bytes;
+        pipeline
+    };
+    let (folder, pipelines) = (Folder::new(), (0..COUNT).map(sized).collect::<Vec<_>>());
+    let cache = imported(&folder, "title.db", &pipelines.iter().collect::<Vec<_>>());
+    assert!(records(&cache).iter().map(|record| record.state.launch.shared_bytes).eq(0..COUNT));
+}
+
+#[test]
 fn an_import_says_what_it_assumed_and_skipped() {
     let folder = Folder::new();
     let textured = SAMPLES.iter().find(|it| it.name.starts_with("scenes/texture/")).unwrap();
