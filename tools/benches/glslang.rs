@@ -56,7 +56,8 @@ fn renumber(module: &mut dr::Module, next: &mut u32) -> Vec<Descriptor> {
     let globals = module.types_global_values.iter().filter_map(|it| Some((it.result_id?, it))).collect();
     let mut descriptors = Vec::new();
     for annotation in &mut module.annotations {
-        let [Operand::IdRef(variable), Operand::Decoration(Decoration::Binding), binding] = &mut annotation.operands[..]
+        let [Operand::IdRef(variable), Operand::Decoration(Decoration::Binding), binding] =
+            &mut annotation.operands[..]
         else {
             continue;
         };
@@ -85,7 +86,8 @@ fn counterparts(case: &Case, ours: &[CompiledStage]) -> Result<Vec<CompiledStage
 fn measure(factory: &PipelineFactory, case: &Case, stages: &[CompiledStage]) -> Result<[f64; 3]> {
     let fixed = case.first_pipeline().draw.map(|draw| case.fixed_state(draw)).transpose()?.unwrap_or_default();
     let counted = factory.compile(stages, &fixed, true)?;
-    let instructions = counted.statistics()?.into_iter().filter(|it| it.name == "Instructions").map(|it| it.value).sum();
+    let instructions =
+        counted.statistics()?.into_iter().filter(|it| it.name == "Instructions").map(|it| it.value).sum();
     let mut least = f64::MAX;
     for _ in 0..RUNS {
         let start = Instant::now();
@@ -96,7 +98,8 @@ fn measure(factory: &PipelineFactory, case: &Case, stages: &[CompiledStage]) -> 
 }
 
 fn main() -> Result<()> {
-    let suite = std::env::args().nth(1).filter(|it| it != "--bench").context("usage: cargo bench --bench glslang -- SUITE")?;
+    let suite =
+        std::env::args().nth(1).filter(|it| it != "--bench").context("usage: cargo bench --bench glslang -- SUITE")?;
     let device = DeviceArgs::default().open(false)?;
     // SAFETY: it has no render pass to outlive, and the modules are valid for the device.
     let factory = unsafe { PipelineFactory::new(&device, PipelineOptions::default()) };
@@ -117,6 +120,10 @@ fn main() -> Result<()> {
         let (worst, name) = pairs().map(|it| (it.0 / it.1, it.2)).max_by(|a, b| a.0.total_cmp(&b.0)).context("none")?;
         println!("{figure:26} total {total:.3}, geometric mean {mean:.3}, worst {worst:.2} ({name})");
     }
-    if std::env::var("V").is_ok() { for (a,b,n) in &measured { println!("CASE {n} {a:?} {b:?}"); } }
+    if std::env::var("V").is_ok() {
+        for (a, b, n) in &measured {
+            println!("CASE {n} {a:?} {b:?}");
+        }
+    }
     Ok(())
 }

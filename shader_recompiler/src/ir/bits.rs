@@ -1,6 +1,6 @@
 //! What is known of a word's bits without running the program.
 
-use super::{Builder, Op, SystemValue, Value};
+use super::{Builder, Op, Reach, SystemValue, Value};
 
 /// How many operations deep a question looks.
 const DEPTH: u32 = 5;
@@ -14,6 +14,14 @@ impl Builder {
     /// A number that the word, taken without sign, never exceeds.
     pub fn upper_bound(&self, value: Value) -> u32 {
         self.bound_within(value, DEPTH)
+    }
+
+    /// The run-time part of an address, and where that can lead.
+    pub fn reach(&self, address: Value) -> (Value, Reach) {
+        let sum = self.defined_by(address, Op::IAdd);
+        let (index, base) = sum.and_then(|sum| Some((sum.a(), self.as_constant(sum.b())?))).unwrap_or((address, 0));
+        let zeros = self.trailing_zeros(index).min(Reach::MOST_ZEROS);
+        (index, Reach { base, zeros, most: self.upper_bound(index) })
     }
 
     fn zeros_within(&self, value: Value, depth: u32) -> u32 {

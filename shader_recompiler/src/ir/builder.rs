@@ -43,7 +43,7 @@ impl Builder {
         body.textures.clear();
         body.addresses.clear();
         body.approximations.clear();
-        (body.interface, body.features, body.interlocked) = Default::default();
+        (body.interface, body.features, body.interlocked, body.local_zeros) = Default::default();
 
         let entries = (instructions * 16).next_power_of_two().clamp(256, REMEMBERED);
         self.numbered.resize(self.numbered.len().max(entries), (0, 0));

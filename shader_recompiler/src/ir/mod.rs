@@ -160,6 +160,8 @@ pub(crate) struct Body {
     pub approximations: Vec<Approximation>,
     /// The values that the fragments of one pixel run in order.
     pub interlocked: Option<std::ops::Range<Value>>,
+    /// How many of the lowest bits are 0 in every run-time index into local memory, if there is one.
+    pub local_zeros: Option<u32>,
     pub interface: Interface,
     pub features: Features,
     /// Whether the rewrites that only make the code shorter are left out, to test them against.

@@ -164,9 +164,9 @@ operations! {
         IndexedInput(Int, Int, None) -> Row;
         /// A [`SystemValue`](super::SystemValue).
         System() -> Int;
-        /// A byte offset, and the most that it can be.
-        LocalPointer(Int, None) -> Pointer;
-        SharedPointer(Int, None) -> Pointer;
+        /// A byte offset, the most that it can be, and the part of it that is fixed.
+        LocalPointer(Int, None, None) -> Pointer;
+        SharedPointer(Int, None, None) -> Pointer;
     }
     Pinned {
         /// A list with a value for each edge to the marker before it, in the order that the edges were written.

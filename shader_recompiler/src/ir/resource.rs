@@ -165,7 +165,7 @@ pub(crate) struct Origin {
     pub offset: Option<Value>,
 }
 
-/// The attribute addresses that a base and a run-time index may add up to.
+/// The addresses that a base and a run-time index may add up to.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Reach {
     pub base: u32,
@@ -176,7 +176,7 @@ pub(crate) struct Reach {
 }
 
 impl Reach {
-    /// A larger step leaves the address space.
+    /// A larger step leaves the space of attributes, and tells nothing more of memory.
     pub const MOST_ZEROS: u32 = crate::attribute::END.ilog2();
 
     /// The index that leads to `address`, if one can.

@@ -3,7 +3,7 @@
 use super::{Lifted, Lifter};
 use crate::attribute::{self, AttributeSet};
 use crate::flow::Condition;
-use crate::ir::{AttributeAccess, Compare, Features, FloatMode, Op, Reach, SystemValue, Type, Value};
+use crate::ir::{AttributeAccess, Compare, Features, FloatMode, Op, SystemValue, Type, Value};
 use crate::isa::{Field, PT};
 use crate::{ErrorKind, Interpolation, Stage};
 
@@ -17,19 +17,11 @@ const CONSTANT: u32 = 2;
 const SHADE_MODEL: u32 = 3;
 
 impl Lifter<'_, '_> {
-    /// The run-time part of an address, and where that can lead.
-    fn reach(&self, address: Value) -> (Value, Reach) {
-        let sum = self.ir.defined_by(address, Op::IAdd);
-        let (index, base) = sum.and_then(|sum| Some((sum.a(), self.ir.as_constant(sum.b())?))).unwrap_or((address, 0));
-        let zeros = self.ir.trailing_zeros(index).min(Reach::MOST_ZEROS);
-        (index, Reach { base, zeros, most: self.ir.upper_bound(index) })
-    }
-
     /// The addresses that a run-time `address` may be, each with the truth that it is.
     ///
     /// Hosts index arrays, but the guest's attributes are one space, so a choice between them stands in.
     fn candidates(&mut self, address: Value, declared: AttributeSet) -> Vec<(u32, Value)> {
-        let (index, reach) = self.reach(address);
+        let (index, reach) = self.ir.reach(address);
         let reachable = declared.iter().filter_map(|address| Some((address, reach.index_of(address)?)));
         reachable.map(|(address, offset)| (address, self.ir.compare(Compare::EQ, index, offset))).collect()
     }
@@ -39,7 +31,7 @@ impl Lifter<'_, '_> {
         if self.ir.as_constant(address).is_some() || self.ir.body.is_plain {
             return None;
         }
-        let (index, reach) = self.reach(address);
+        let (index, reach) = self.ir.reach(address);
         if reach.zeros < 4 || reach.base >= attribute::END || reach.base % 4 != 0 {
             return None;
         }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Lifted, Lifter};
-use crate::ir::{AtomicOp, AtomicType, Compare, Features, Op, Origin, Transfer, Type, Value};
+use crate::ir::{AtomicOp, AtomicType, Compare, Features, Op, Origin, Reach, Transfer, Type, Value};
 use crate::isa::{Field, Opcode, RZ, access_words};
 use crate::{ConstantAddress, ErrorKind, Stage};
 
@@ -34,7 +34,13 @@ impl Lifter<'_, '_> {
             }
         };
         let offset = self.ir.add(base, displacement as u32);
-        Ok((self.ir.make_raw(op, 0, [offset.0, self.ir.upper_bound(offset), 0]), offset))
+        let mut fixed = 0;
+        if op == Op::LocalPointer && self.ir.as_constant(offset).is_none() {
+            let (_, Reach { base, zeros, .. }) = self.ir.reach(offset);
+            let least = self.ir.body.local_zeros.get_or_insert(zeros);
+            (*least, fixed) = (zeros.min(*least), base);
+        }
+        Ok((self.ir.make_raw(op, 0, [offset.0, self.ir.upper_bound(offset), fixed]), offset))
     }
 
     /// Where in its word a byte or half lies, and its length, in bits.

@@ -52,9 +52,7 @@ impl Emitter<'_, '_> {
                 guest_bytes.saturating_add(words * 4) <= this.traits.limits.shared_bytes,
                 "limits.shared_bytes",
             );
-            let word = this.m.ty(Ty::U32);
-            let array = this.m.array_type(word, words);
-            this.m.variable(StorageClass::Workgroup, array)
+            this.declare_words(StorageClass::Workgroup, words)
         });
         self.m.access(StorageClass::Workgroup, Ty::U32, area, &[index.id])
     }

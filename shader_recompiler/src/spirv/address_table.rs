@@ -28,7 +28,7 @@ impl Emitter<'_, '_> {
             class: StorageClass::PhysicalStorageBuffer,
             base: host.id,
             index: Index::Fixed(0),
-            buffer,
+            part: buffer,
             valid: Some(self.m.ne(any, 0)),
         }
     }

@@ -11,7 +11,7 @@ use super::values::Row;
 use crate::attribute::set_bits;
 use crate::ir::{Inst, Op, Origin, Transfer, Value};
 use crate::lower::wide_atomics::SHARED_LONGS;
-use crate::{ConstantAddress, Resource, Stage, Traits, limits};
+use crate::{ConstantAddress, Resource, Traits};
 
 /// An address with more candidates than this goes through the address table, if there is one.
 const FEW_BUFFERS: u32 = 4;
@@ -20,12 +20,12 @@ const FEW_BUFFERS: u32 = 4;
 #[derive(Clone, Copy)]
 pub(crate) struct Target {
     pub class: StorageClass,
-    /// The variable, or the physical address of the first word.
+    /// The variable, or the physical address of the first word. Local memory has several variables, and 0 here.
     pub(super) base: Id,
     /// The index of the first word.
     pub(super) index: Index,
-    /// For a storage buffer, its index among the buffers.
-    pub(super) buffer: usize,
+    /// For a storage buffer, its index among the buffers. For local memory, the part of a varying index that is fixed.
+    pub(super) part: usize,
     /// The truth that the access goes here, unless it always does.
     pub(super) valid: Option<Val>,
 }
@@ -110,39 +110,6 @@ impl Emitter<'_, '_> {
         results
     }
 
-    /// Local or shared memory, unless the access surely lies outside it.
-    fn array_target(&mut self, pointer: &Inst, words: u32) -> Option<Target> {
-        let launch = &self.state.launch;
-        let (name, class, bytes) = match pointer.op {
-            Op::SharedPointer => ("shared_memory", StorageClass::Workgroup, launch.shared_bytes),
-            _ if self.stage == Stage::Compute => ("local_memory", StorageClass::Function, launch.local_bytes),
-            _ => ("local_memory", StorageClass::Function, self.input.program.local_bytes),
-        };
-        match class {
-            StorageClass::Workgroup => self.require(bytes <= self.traits.limits.shared_bytes, "limits.shared_bytes"),
-            _ => limits::LOCAL_BYTES.check(bytes as usize).unwrap_or_else(|kind| self.fail(kind)),
-        }
-        let length = bytes.div_ceil(4);
-        let last = length.checked_sub(words)?;
-        let (index, valid) = match self.constant(pointer.a()) {
-            Some(offset) => (Index::Fixed(Some(offset / 4).filter(|&index| index <= last)?), None),
-            None => {
-                let offset = self.int(pointer.a());
-                let index = self.m.shr(offset, 2);
-                (Index::Varying(index), (pointer.args[1] / 4 > last).then(|| self.m.lt(index, last + 1)))
-            }
-        };
-        let base = self.variable(Key::Named(name), |this| {
-            if class == StorageClass::Workgroup && this.wants_shared_longs() {
-                return this.declare_shared_blocks(length);
-            }
-            let word = this.m.ty(Ty::U32);
-            let array = this.m.array_type(word, length);
-            this.m.variable(class, array)
-        });
-        Some(Target { class, base, index, buffer: 0, valid })
-    }
-
     fn storage_target(
         &mut self,
         pointer: &Inst,
@@ -175,7 +142,7 @@ impl Emitter<'_, '_> {
             self.m.lt(last, length)
         });
         let valid = self.m.all([near, within]);
-        Target { class: StorageClass::StorageBuffer, base, index: Index::Varying(index), buffer, valid }
+        Target { class: StorageClass::StorageBuffer, base, index: Index::Varying(index), part: buffer, valid }
     }
 
     /// The bytes from the start of a buffer's binding to an address that surely lies in it.
@@ -237,7 +204,7 @@ impl Emitter<'_, '_> {
         add_wide(self.m, address, displacement)
     }
 
-    fn word_index(&mut self, target: Target, word: u32) -> Val {
+    pub(super) fn word_index(&mut self, target: Target, word: u32) -> Val {
         match target.index {
             Index::Fixed(index) => self.m.uint(index + word),
             Index::Varying(index) if word == 0 => index,
@@ -247,6 +214,9 @@ impl Emitter<'_, '_> {
 
     /// A pointer to word `word` of the access.
     pub fn word_pointer(&mut self, target: Target, word: u32) -> Id {
+        if target.class == StorageClass::Function {
+            return self.local_pointer(target, word);
+        }
         let index = self.word_index(target, word);
         let base = match target.class {
             StorageClass::StorageBuffer => target.base,
@@ -281,7 +251,7 @@ impl Emitter<'_, '_> {
                 return self.m.op_of_type(Spv::Bitcast, pointer, [target.base], &[]);
             }
             StorageClass::Workgroup => self.variables.get(SHARED_LONGS).unwrap_or_default(),
-            _ => match &mut self.buffers[target.buffer].views[view] {
+            _ => match &mut self.buffers[target.part].views[view] {
                 unknown @ 0 => {
                     *unknown = self.m.id();
                     *unknown

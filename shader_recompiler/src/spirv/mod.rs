@@ -6,6 +6,7 @@
 pub(crate) mod module;
 
 mod address_table;
+mod arrays;
 mod atomics;
 mod barrier;
 pub(crate) mod builtins;
