@@ -1,5 +1,6 @@
 //! The driver's part: a pipeline is linked for the first draw, and replaced once a worker has optimised it.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
@@ -127,7 +128,9 @@ impl Shared {
     }
 
     pub(super) fn make_wanted(&self, slot: &Arc<PipelineSlot>) {
-        let outcome = self.make(slot, Need::Now);
+        // After a callback's panic, the draw would otherwise wait for this job for ever.
+        let outcome = catch_unwind(AssertUnwindSafe(|| self.make(slot, Need::Now)));
+        let outcome = outcome.unwrap_or(Err(Error::Invalid("a callback panicked while a worker made the pipeline")));
         *slot.wanted.lock() = outcome.err().map_or(Wanted::No, Wanted::Failed);
     }
 

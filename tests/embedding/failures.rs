@@ -116,6 +116,15 @@ fn a_workers_failure_reaches_the_draw() {
 }
 
 #[test]
+fn so_does_a_callbacks_panic_on_a_worker() {
+    let mut rig = faulty_rig(Setup::with(|options| options.render_pass = Some(Arc::new(|_| panic!("on purpose")))));
+    assert_eq!(rig.context.try_prepare_draw(&mut rig.console), Ok(None));
+    rig.manager.wait_idle();
+    let error = rig.context.try_prepare_draw(&mut rig.console).unwrap_err();
+    assert!(error.to_string().contains("a callback panicked"), "{error}");
+}
+
+#[test]
 fn a_pipeline_that_cannot_be_optimised_stays_linked() {
     let mut rig = faulty_rig(Setup::default());
     let linked = rig.draw().pipeline();

@@ -163,7 +163,8 @@ impl Rig {
     /// `device` is the host's, perhaps reached through other functions.
     pub fn on(host: &Arc<Host>, device: &Device, setup: Setup) -> heaviside::Result<Self> {
         let canvas = Canvas::new(host, Self::SIDE, setup.depth_stencil, setup.samples, setup.render_pass).unwrap();
-        let options = Options { render_pass: canvas.render_pass_source(), ..setup.options };
+        let render_pass = setup.options.render_pass.clone().or_else(|| canvas.render_pass_source());
+        let options = Options { render_pass, ..setup.options };
         // SAFETY: the render pass is the host's, which the rig drops last.
         Self::sharing(host, canvas, unsafe { ShaderManager::new(device, options) }?)
     }
