@@ -35,6 +35,8 @@ pub struct Properties {
     pub max_push_descriptors: u32,
     /// Whether the fragment library may choose interpolation without the stages before it agreeing.
     pub independent_interpolation: bool,
+    /// The most instances that may share a vertex element; 0 without divisors.
+    pub(crate) max_vertex_divisor: u32,
     pub(super) fast_linking: bool,
     pub(super) subgroup: SubgroupProperties,
     pub(super) subgroup_sizes: SubgroupSizes,
@@ -98,6 +100,12 @@ impl Properties {
                 extended(instance, physical, offer.knows(PushDescriptor));
             let library: vk::PhysicalDeviceGraphicsPipelineLibraryPropertiesEXT =
                 extended(instance, physical, offer.knows(GraphicsPipelineLibrary));
+            let has_divisors =
+                vk::api_version_minor(api_version) >= 4 || offer.lists(c"VK_KHR_vertex_attribute_divisor");
+            let divisors: vk::PhysicalDeviceVertexAttributeDivisorPropertiesKHR =
+                extended(instance, physical, has_divisors);
+            let older_divisors: vk::PhysicalDeviceVertexAttributeDivisorPropertiesEXT =
+                extended(instance, physical, offer.lists(c"VK_EXT_vertex_attribute_divisor"));
             let has_rates = offer.lists(c"VK_KHR_fragment_shading_rate");
             let rates: vk::PhysicalDeviceFragmentShadingRatePropertiesKHR = extended(instance, physical, has_rates);
             let is_vertex_format = |&format| {
@@ -117,6 +125,7 @@ impl Properties {
                 memory: instance.get_physical_device_memory_properties(physical),
                 max_push_descriptors: push.max_push_descriptors,
                 independent_interpolation: library.graphics_pipeline_library_independent_interpolation_decoration != 0,
+                max_vertex_divisor: divisors.max_vertex_attrib_divisor.max(older_divisors.max_vertex_attrib_divisor),
                 fast_linking: library.graphics_pipeline_library_fast_linking != 0,
                 subgroup: extended(instance, physical, true),
                 subgroup_sizes: extended(instance, physical, offer.knows(SubgroupSizeControl)),

@@ -72,6 +72,7 @@ impl FixedState {
             need(u32::from(attribute.offset) <= limits.max_vertex_input_attribute_offset, "that vertex offset")?;
             need(u32::from(binding.stride) <= limits.max_vertex_input_binding_stride, "that vertex stride")?;
             need(divisor == 1 || device.has(Feature::VertexAttributeDivisor), "vertex attribute divisors")?;
+            need(divisor <= device.properties().max_vertex_divisor.max(1), "that vertex attribute divisor")?;
             need(divisor != 0 || device.has(Feature::VertexAttributeZeroDivisor), "a vertex attribute divisor of 0")?;
             let features = format_properties(device, attribute.format).buffer_features;
             need(features.contains(vk::FormatFeatureFlags::VERTEX_BUFFER), "the format of a vertex attribute")?;
