@@ -93,6 +93,13 @@ impl AttributeSet {
         (0..).zip(self.0).flat_map(|(index, word)| set_bits(word).map(move |bit| (index * 64 + bit) * 4))
     }
 
+    /// How many of its words lie before `address`.
+    pub(crate) fn count_below(&self, address: u32) -> u32 {
+        let (whole, rest) = self.0.split_at(self.0.len().min(address as usize / 256));
+        let part = rest.first().map_or(0, |word| word & ((1 << (address / 4 % 64)) - 1));
+        whole.iter().fold(part.count_ones(), |count, word| count + word.count_ones())
+    }
+
     /// One bit for each row with a word in the set.
     pub fn rows(&self) -> u64 {
         let mut rows = 0;

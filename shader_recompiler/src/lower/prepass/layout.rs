@@ -1,6 +1,6 @@
 //! What the renderer tells the passes. Each structure is words alone, and each place in the scratch buffer counts words.
 
-use crate::{AttributeSet, FeedbackBuffer};
+use crate::{AttributeSet, FeedbackBuffer, attribute};
 
 /// The start of the [scratch buffer](super::Buffer::Scratch).
 #[derive(Clone, Copy, Debug, Default)]
@@ -204,10 +204,10 @@ impl FeedbackJob {
 
 /// The words of a vertex that has `outputs`.
 pub fn vertex_words(outputs: &AttributeSet) -> u32 {
-    outputs.0.iter().map(|word| word.count_ones()).sum()
+    outputs.count_below(attribute::END)
 }
 
 /// The place of the word at `address` within such a vertex, if it has one.
 pub(super) fn place(outputs: &AttributeSet, address: u32) -> Option<u32> {
-    outputs.contains(address).then(|| outputs.iter().take_while(|&earlier| earlier < address).count() as u32)
+    outputs.contains(address).then(|| outputs.count_below(address))
 }
