@@ -177,7 +177,10 @@ impl Generator<'_, '_> {
                 let labels = (0..self.random.within(1..6)).map(|_| self.random.pick(targets)).collect();
                 self.table(guard, labels);
             }
-            1 if !backwards => self.add(Guard::default(), format!("BRA L{label}"), Action::Branch(label, ALWAYS.1)),
+            // Such a program is never run, so its loops need not end.
+            1 if !backwards || self.mix == Mix::Anything => {
+                self.add(Guard::default(), format!("BRA L{label}"), Action::Branch(label, ALWAYS.1))
+            }
             _ => self.branch_if(label, backwards),
         }
     }
