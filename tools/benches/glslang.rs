@@ -53,7 +53,7 @@ fn descriptors_of(variable: &Instruction, globals: &HashMap<Word, &Instruction>)
 
 /// Numbers a module's descriptors from `next` on, as OpenGL counts each kind apart, and lists them.
 fn renumber(module: &mut dr::Module, next: &mut u32) -> Vec<Descriptor> {
-    let globals = module.types_global_values.iter().filter_map(|it| Some((it.result_id?, it))).collect();
+    let globals: HashMap<_, _> = module.types_global_values.iter().filter_map(|it| Some((it.result_id?, it))).collect();
     let mut descriptors = Vec::new();
     for annotation in &mut module.annotations {
         let [Operand::IdRef(variable), Operand::Decoration(Decoration::Binding), binding] =
@@ -61,8 +61,7 @@ fn renumber(module: &mut dr::Module, next: &mut u32) -> Vec<Descriptor> {
         else {
             continue;
         };
-        let globals: &HashMap<_, _> = &globals;
-        let (kind, count) = descriptors_of(globals[variable], globals);
+        let (kind, count) = descriptors_of(globals[variable], &globals);
         // Nothing is drawn, so any resource will do.
         let resource = Resource::ConstantBuffer { slot: 0, first_byte: 0, bytes: 16 };
         descriptors.push(Descriptor { point: BindingPoint { set: 0, binding: *next }, kind, count, resource });
@@ -119,11 +118,6 @@ fn main() -> Result<()> {
         let mean = (pairs().map(|it| (it.0 / it.1).ln()).sum::<f64>() / measured.len() as f64).exp();
         let (worst, name) = pairs().map(|it| (it.0 / it.1, it.2)).max_by(|a, b| a.0.total_cmp(&b.0)).context("none")?;
         println!("{figure:26} total {total:.3}, geometric mean {mean:.3}, worst {worst:.2} ({name})");
-    }
-    if std::env::var("V").is_ok() {
-        for (a, b, n) in &measured {
-            println!("CASE {n} {a:?} {b:?}");
-        }
     }
     Ok(())
 }
