@@ -25,6 +25,7 @@ impl Emitter<'_, '_> {
     }
 
     /// The truth that a discard is waiting, if one can be.
+    #[inline]
     pub fn was_discarded(&mut self) -> Option<Val> {
         (self.input.program.features.contains(Features::DISCARD) && !self.demotes()).then(|| {
             let flag = self.discard_flag();

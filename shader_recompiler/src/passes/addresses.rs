@@ -4,7 +4,7 @@
 //! sum is the pointer.
 
 use crate::hash::{self, FastMap};
-use crate::ir::{Builder, Op, Value};
+use crate::ir::{Builder, Op, Origin, Value};
 use crate::{ConstantAddress, Conventions};
 
 /// The values that one trace may visit, and how deep it may go.
@@ -37,33 +37,52 @@ impl Addresses {
             return;
         }
         hash::recycle(&mut self.traced);
+        // Accesses come in runs that differ only in their displacements.
+        let mut last = None;
         for index in 0..ir.body.origins.len() {
-            let mut origin = ir.body.origins[index];
-            let pointer = ir.inst(origin.pointer);
-            // A 32-bit address has only its low word to follow.
-            let (word, half) = if pointer.b() == Value::ZERO { (pointer.a(), 0) } else { (pointer.b(), 4) };
-            let (bases, lineage) = *self.traced.entry(word.0).or_insert_with(|| {
-                self.found.clear();
-                self.visited.clear();
-                let mut trace =
-                    Trace { ir, conventions, half, found: &mut self.found, visited: &mut self.visited, budget: BUDGET };
-                let lineage = trace.follow(word, DEPTH);
-                self.found.sort_unstable();
-                self.found.dedup();
-                let bases = (ir.body.bases.len() as u32, self.found.len() as u32);
-                ir.body.bases.extend_from_slice(&self.found);
-                (bases, lineage)
-            });
-            origin.bases = bases;
-            let bases = ir.body.bases_of(&origin);
-            // A driver's descriptor bounds its buffer, and programs stay within it.
-            let described = bases.iter().all(|&base| conventions.is_storage_descriptor(base));
-            let forward = lineage == Lineage::Forward && origin.displacement >= 0;
-            origin.proven = !bases.is_empty() && (forward || (described && lineage != Lineage::Unknown));
-            if let [base] = *bases {
-                origin.offset = offset_from(ir, base, pointer.a());
-            }
-            ir.body.origins[index] = origin;
+            let own = ir.body.origins[index];
+            let pointer = ir.inst(own.pointer);
+            let (words, is_forward) = ([pointer.a(), pointer.b()], own.displacement >= 0);
+            let found = match last {
+                Some((key, found)) if key == (words, is_forward) => found,
+                _ => self.origin(ir, conventions, words, is_forward),
+            };
+            last = Some(((words, is_forward), found));
+            ir.body.origins[index] = Origin { pointer: own.pointer, displacement: own.displacement, ..found };
+        }
+    }
+
+    /// What the two words of an address show. `is_forward` tells that the displacement is not negative.
+    fn origin(
+        &mut self,
+        ir: &mut Builder,
+        conventions: &Conventions,
+        [low, high]: [Value; 2],
+        is_forward: bool,
+    ) -> Origin {
+        // A 32-bit address has only its low word to follow.
+        let (word, half) = if high == Value::ZERO { (low, 0) } else { (high, 4) };
+        let (bases, lineage) = *self.traced.entry(word.0).or_insert_with(|| {
+            self.found.clear();
+            self.visited.clear();
+            let mut trace =
+                Trace { ir, conventions, half, found: &mut self.found, visited: &mut self.visited, budget: BUDGET };
+            let lineage = trace.follow(word, DEPTH);
+            self.found.sort_unstable();
+            self.found.dedup();
+            let bases = (ir.body.bases.len() as u32, self.found.len() as u32);
+            ir.body.bases.extend_from_slice(&self.found);
+            (bases, lineage)
+        });
+        let origin = Origin { bases, ..Origin::default() };
+        let bases = ir.body.bases_of(&origin);
+        // A driver's descriptor bounds its buffer, and programs stay within it.
+        let described = bases.iter().all(|&base| conventions.is_storage_descriptor(base));
+        let forward = lineage == Lineage::Forward && is_forward;
+        Origin {
+            proven: !bases.is_empty() && (forward || (described && lineage != Lineage::Unknown)),
+            offset: if let [base] = *bases { offset_from(ir, base, low) } else { None },
+            ..origin
         }
     }
 }

@@ -19,6 +19,15 @@ bitflags::bitflags! {
 }
 
 impl Demand {
+    #[inline(always)]
+    fn of(how: Use) -> Self {
+        match how {
+            Use::Int => Self::INT,
+            Use::Float | Use::Lane => Self::FLOAT,
+            Use::Halves | Use::Whole | Use::Same | Use::None => Self::ANY,
+        }
+    }
+
     /// The words that are wanted of a row, one bit each.
     pub fn words(self) -> u8 {
         self.bits() >> 4
@@ -164,21 +173,13 @@ impl<P: Passed> Sweep<'_, P> {
     /// It takes a sweep of its own, so that the caller's can stay in registers.
     #[inline(never)]
     fn pass_on_by_use(mut self, inst: &Inst, own: Demand) {
+        let same = if own.picks_float(inst.ty) { Demand::FLOAT } else { Demand::INT };
         self.body.for_each_operand(
             inst,
             #[inline(always)]
-            |operand, how| {
-                let demand = match how {
-                    Use::Int => Demand::INT,
-                    Use::Lane if let Some(lane) = self.vectors.lane(operand) => {
-                        return self.ask_vector(lane, 1 << lane.index());
-                    }
-                    Use::Float | Use::Lane => Demand::FLOAT,
-                    Use::Same if own.picks_float(inst.ty) => Demand::FLOAT,
-                    Use::Same => Demand::INT,
-                    Use::Halves | Use::Whole | Use::None => Demand::ANY,
-                };
-                self.ask(operand, demand);
+            |operand, how| match how {
+                Use::Lane if let Some(lane) = self.vectors.lane(operand) => self.ask_vector(lane, 1 << lane.index()),
+                _ => self.ask(operand, if how == Use::Same { same } else { Demand::of(how) }),
             },
         );
     }

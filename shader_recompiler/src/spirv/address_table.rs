@@ -28,7 +28,7 @@ impl Emitter<'_, '_> {
             class: StorageClass::PhysicalStorageBuffer,
             base: host.id,
             index: Index::Fixed(0),
-            part: buffer,
+            part: buffer as u32,
             valid: Some(self.m.ne(any, 0)),
         }
     }

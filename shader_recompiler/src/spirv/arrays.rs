@@ -41,7 +41,7 @@ impl Emitter<'_, '_> {
             true => (StorageClass::Workgroup, self.shared_memory(length)),
             false => (StorageClass::Function, 0),
         };
-        Some(Target { class, base, index, part: pointer.args[2] as usize / 4, valid })
+        Some(Target { class, base, index, part: pointer.args[2] / 4, valid })
     }
 
     fn shared_memory(&mut self, words: u32) -> Id {
@@ -74,7 +74,7 @@ impl Emitter<'_, '_> {
             Index::Fixed(index) => (index + word, self.m.uint((index + word) / columns)),
             Index::Varying(_) => {
                 let index = self.word_index(target, word);
-                (target.part as u32 + word, if columns == 1 { index } else { self.m.shr(index, columns.ilog2()) })
+                (target.part + word, if columns == 1 { index } else { self.m.shr(index, columns.ilog2()) })
             }
         };
         let variable = self.variable(Key::Named(COLUMNS[(column % columns) as usize]), |this| {

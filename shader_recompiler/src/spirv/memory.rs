@@ -25,7 +25,7 @@ pub(crate) struct Target {
     /// The index of the first word.
     pub(super) index: Index,
     /// For a storage buffer, its index among the buffers. For local memory, the part of a varying index that is fixed.
-    pub(super) part: usize,
+    pub(super) part: u32,
     /// The truth that the access goes here, unless it always does.
     pub(super) valid: Option<Val>,
 }
@@ -142,7 +142,7 @@ impl Emitter<'_, '_> {
             self.m.lt(last, length)
         });
         let valid = self.m.all([near, within]);
-        Target { class: StorageClass::StorageBuffer, base, index: Index::Varying(index), part: buffer, valid }
+        Target { class: StorageClass::StorageBuffer, base, index: Index::Varying(index), part: buffer as u32, valid }
     }
 
     /// The bytes from the start of a buffer's binding to an address that surely lies in it.
@@ -159,6 +159,7 @@ impl Emitter<'_, '_> {
         if origin.displacement == 0 { offset } else { self.m.add(offset, origin.displacement as u32) }
     }
 
+    #[inline]
     fn address_part(&mut self, buffer: usize, part: AddressPart) -> Val {
         let ids = &mut self.buffers[buffer].address;
         if ids[part as usize] == 0 {
@@ -251,7 +252,7 @@ impl Emitter<'_, '_> {
                 return self.m.op_of_type(Spv::Bitcast, pointer, [target.base], &[]);
             }
             StorageClass::Workgroup => self.variables.get(SHARED_LONGS).unwrap_or_default(),
-            _ => match &mut self.buffers[target.part].views[view] {
+            _ => match &mut self.buffers[target.part as usize].views[view] {
                 unknown @ 0 => {
                     *unknown = self.m.id();
                     *unknown

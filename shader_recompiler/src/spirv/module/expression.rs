@@ -20,7 +20,7 @@ impl Operand for Val {
 /// The bits of a constant.
 impl Operand for u32 {
     fn val(self, module: &mut Module, like: Ty) -> Val {
-        if like == Ty::U32 { module.uint(self) } else { module.constant(like, self.into()) }
+        module.constant(like, self.into())
     }
 }
 
@@ -118,6 +118,7 @@ impl Module {
     }
 
     /// The truth that all of those given hold, unless none is.
+    #[inline]
     pub fn all<const N: usize>(&mut self, truths: [Option<Val>; N]) -> Option<Val> {
         truths.into_iter().flatten().reduce(|a, b| self.both(a, b))
     }
@@ -203,6 +204,6 @@ impl Module {
     }
 
     pub fn store(&mut self, pointer: Id, value: Val) {
-        self.statement(Op::Store, &[pointer, value.id]);
+        self.function.code.add(Op::Store, [pointer, value.id]);
     }
 }

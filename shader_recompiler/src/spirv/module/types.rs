@@ -1,5 +1,7 @@
 //! Types and constants, each declared once.
 
+use std::num::NonZero;
+
 use rspirv::spirv::{Capability, Decoration, Op, StorageClass};
 
 use super::{Id, Module, Val};
@@ -7,7 +9,7 @@ use crate::hash::{self, FastMap};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Scalar {
-    Bool,
+    Bool = 1,
     U32,
     I32,
     U64,
@@ -16,9 +18,10 @@ pub(crate) enum Scalar {
     F64,
 }
 
-/// A scalar or a vector. It is one byte, so that a [`Val`] travels in registers: the scalar, and two bits for the lanes.
+/// A scalar or a vector. It is one byte that is never 0, so that even an optional [`Val`] travels in registers: the
+/// scalar, and two bits for the lanes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Ty(u8);
+pub(crate) struct Ty(NonZero<u8>);
 
 impl Ty {
     pub const BOOL: Self = Self::new(Scalar::Bool, 1);
@@ -32,29 +35,31 @@ impl Ty {
     /// The low and the high word of 64 bits.
     pub const PAIR: Self = Self::new(Scalar::U32, 2);
 
+    #[inline(always)]
     pub const fn new(scalar: Scalar, lanes: u8) -> Self {
-        Self((scalar as u8) << 2).times(lanes)
+        Self(NonZero::new((scalar as u8) << 2 | (lanes - 1)).expect("no scalar is 0"))
     }
 
+    #[inline(always)]
     pub const fn times(self, lanes: u8) -> Self {
-        Self(self.0 & !3 | (lanes - 1))
+        Self(NonZero::new(self.0.get() & !3 | (lanes - 1)).expect("no scalar is 0"))
     }
 
     pub const fn scalar(self) -> Scalar {
         use Scalar::*;
-        [Bool, U32, I32, U64, F16, F32, F64][self.0 as usize >> 2]
+        [Bool, U32, I32, U64, F16, F32, F64][self.index() / 4 - 1]
     }
 
     pub const fn lanes(self) -> u8 {
-        self.0 % 4 + 1
+        self.0.get() % 4 + 1
     }
 
     pub const fn is_float(self) -> bool {
-        self.0 >> 2 >= Scalar::F16 as u8
+        self.0.get() >> 2 >= Scalar::F16 as u8
     }
 
     const fn index(self) -> usize {
-        self.0 as usize % SIMPLE_TYPES
+        self.0.get() as usize % SIMPLE_TYPES
     }
 }
 
@@ -64,8 +69,9 @@ pub(super) struct Types {
     simple: [Id; SIMPLE_TYPES],
     /// The small unsigned constants, which most indices are.
     small: [Id; 64],
-    /// The other constants of one word, and all the rest, by their type and bits.
-    words: FastMap<u64, Id>,
+    /// Where the other constants of one word end among the globals, by their hash. A collision forgets the older one,
+    /// which costs only a repeat.
+    words: [u32; 256],
     constants: FastMap<(u64, u32), Id>,
     /// A module has few. Each is found by its class and pointee as one number.
     pointers: Vec<(u64, Id)>,
@@ -78,7 +84,7 @@ impl Default for Types {
         Self {
             simple: [0; _],
             small: [0; 64],
-            words: FastMap::default(),
+            words: [0; _],
             constants: FastMap::default(),
             pointers: Vec::new(),
             others: Vec::new(),
@@ -88,8 +94,7 @@ impl Default for Types {
 
 impl Types {
     pub(super) fn clear(&mut self) {
-        (self.simple, self.small) = ([0; _], [0; _]);
-        hash::recycle(&mut self.words);
+        (self.simple, self.small, self.words) = ([0; _], [0; _], [0; _]);
         hash::recycle(&mut self.constants);
         self.pointers.clear();
         self.others.clear();
@@ -196,10 +201,11 @@ impl Module {
 
     #[inline]
     pub fn uint(&mut self, value: u32) -> Val {
-        match self.types.small.get(value as usize) {
-            Some(&id) if id != 0 => Val { id, ty: Ty::U32 },
-            _ => self.constant(Ty::U32, value.into()),
-        }
+        let id = match self.types.small.get(value as usize) {
+            Some(&id) if id != 0 => id,
+            _ => self.word_constant(Ty::U32, value),
+        };
+        Val { id, ty: Ty::U32 }
     }
 
     pub fn float(&mut self, value: f32) -> Val {
@@ -210,7 +216,8 @@ impl Module {
     #[inline(always)]
     pub fn constant(&mut self, ty: Ty, bits: u64) -> Val {
         let id = match ty {
-            Ty::U32 | Ty::I32 | Ty::F32 => self.word_constant(ty, bits as u32),
+            Ty::U32 => self.uint(bits as u32).id,
+            Ty::I32 | Ty::F32 => self.word_constant(ty, bits as u32),
             _ => self.other_constant(ty, bits),
         };
         Val { id, ty }
@@ -218,14 +225,20 @@ impl Module {
 
     fn word_constant(&mut self, ty: Ty, bits: u32) -> Id {
         let type_id = self.ty(ty);
-        let small = self.types.small.get_mut(bits as usize).filter(|_| ty == Ty::U32);
-        let id =
-            small.unwrap_or_else(|| self.types.words.entry(u64::from(type_id) << 32 | u64::from(bits)).or_insert(0));
-        if *id == 0 {
-            (*id, self.next_id) = (self.next_id, self.next_id + 1);
-            self.globals.add(Op::Constant, [type_id, *id, bits]);
+        let hash = (bits ^ type_id).wrapping_mul(0x9e37_79b1) >> 24;
+        let known = &mut self.types.words[hash as usize];
+        if let Some(&[known_type, id, known_bits]) = self.globals.0[..*known as usize].last_chunk()
+            && (known_type, known_bits) == (type_id, bits)
+        {
+            return id;
         }
-        *id
+        *known = self.globals.0.len() as u32 + 4;
+        let id = self.id();
+        self.globals.add(Op::Constant, [type_id, id, bits]);
+        if let Some(small) = self.types.small.get_mut(bits as usize).filter(|_| ty == Ty::U32) {
+            *small = id;
+        }
+        id
     }
 
     fn other_constant(&mut self, ty: Ty, bits: u64) -> Id {
