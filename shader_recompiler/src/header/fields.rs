@@ -68,6 +68,11 @@ impl HeaderField {
         u32::MAX >> (32 - self.width)
     }
 
+    /// It together with the `count` like it that follow.
+    pub fn and_next(self, count: u32) -> Self {
+        Self { width: self.width * (count + 1), ..self }
+    }
+
     /// The other stages keep their output map where a fragment program has its last fields.
     pub fn applies_to(&self, stage: Stage) -> bool {
         stage == Stage::Fragment || self.position < COLOR_MASK.position

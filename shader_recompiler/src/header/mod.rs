@@ -133,9 +133,16 @@ impl Header {
 
     /// How a fragment program's generic, colour or texture coordinate input varies, or `None` if it is unused.
     pub fn interpolation(&self, address: u32) -> Option<Interpolation> {
-        let field = Map::Inputs.field(Stage::Fragment, address).filter(|field| field.highest() > 1)?;
-        [None, Some(Interpolation::Flat), Some(Interpolation::Perspective), Some(Interpolation::Linear)]
-            [field.get(self) as usize]
+        self.row_interpolations(address / 16)[address as usize / 4 % 4]
+    }
+
+    /// The same for each word of a row.
+    #[inline]
+    pub(crate) fn row_interpolations(&self, row: u32) -> [Option<Interpolation>; 4] {
+        use Interpolation::*;
+        let first = Map::Inputs.field(Stage::Fragment, row * 16).filter(|field| field.highest() > 1);
+        let modes = first.map_or(0, |first| first.and_next(3).get(self));
+        [0, 2, 4, 6].map(|position| [None, Some(Flat), Some(Perspective), Some(Linear)][modes as usize >> position & 3])
     }
 
     /// The components that a fragment program writes: four bits for each colour target.

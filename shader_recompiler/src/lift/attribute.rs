@@ -16,7 +16,22 @@ const MULTIPLY: u32 = 1;
 const CONSTANT: u32 = 2;
 const SHADE_MODEL: u32 = 3;
 
+/// The address of an attribute word. Most are fixed, and need no value.
+#[derive(Clone, Copy)]
+enum Address {
+    Fixed(u32),
+    Varying(Value),
+}
+
 impl Lifter<'_, '_> {
+    #[inline]
+    fn attribute_at(&mut self, index: Value, offset: u32) -> Address {
+        match self.ir.as_constant(index) {
+            Some(index) => Address::Fixed(index.wrapping_add(offset)),
+            None => Address::Varying(self.ir.add(index, offset)),
+        }
+    }
+
     /// The addresses that a run-time `address` may be, each with the truth that it is.
     ///
     /// Hosts index arrays, but the guest's attributes are one space, so a choice between them stands in.
@@ -28,11 +43,8 @@ impl Lifter<'_, '_> {
 
     /// The input at a run-time `address` that moves by whole rows, if it is one. All words of a row share the choice.
     fn indexed_input(&mut self, access: AttributeAccess, address: Value, vertex: Value) -> Option<Value> {
-        if self.ir.as_constant(address).is_some() || self.ir.body.is_plain {
-            return None;
-        }
         let (index, reach) = self.ir.reach(address);
-        if reach.zeros < 4 || reach.base >= attribute::END || reach.base % 4 != 0 {
+        if reach.zeros < 4 || reach.base >= attribute::END || reach.base % 4 != 0 || self.ir.body.is_plain {
             return None;
         }
         let declared = self.declared(false) & AttributeSet::column(reach.base / 4 % 4);
@@ -46,14 +58,14 @@ impl Lifter<'_, '_> {
     /// The word at `address`, which may be known only at run time.
     fn read_attribute(
         &mut self,
-        address: Value,
+        address: Address,
         declared: impl FnOnce(&Self) -> AttributeSet,
         mut read: impl FnMut(&mut Self, u32) -> Value,
     ) -> Value {
-        match self.ir.as_constant(address) {
-            Some(address) if address < attribute::END => read(self, address & !3),
-            Some(_) => Value::ZERO,
-            None => {
+        match address {
+            Address::Fixed(address) if address < attribute::END => read(self, address & !3),
+            Address::Fixed(_) => Value::ZERO,
+            Address::Varying(address) => {
                 self.candidates(address, declared(self)).into_iter().fold(Value::ZERO, |others, (address, chosen)| {
                     let value = read(self, address);
                     self.ir.select(chosen, value, others)
@@ -74,8 +86,13 @@ impl Lifter<'_, '_> {
         words
     }
 
-    fn attribute_word(&mut self, word: u32) -> Value {
-        self.ir.add(self.a(), (self.at.get_signed(Field::Offset) as u32).wrapping_add(word * 4))
+    #[inline]
+    fn attribute_word(&mut self, word: u32) -> Address {
+        self.attribute_at(self.a(), (self.at.get_signed(Field::Offset) as u32).wrapping_add(word * 4))
+    }
+
+    fn a_plus_offset(&mut self) -> Value {
+        self.ir.add(self.a(), self.at.get_signed(Field::Offset) as u32)
     }
 
     #[inline]
@@ -123,8 +140,12 @@ impl Lifter<'_, '_> {
         let words = &mut words[..=self.get(Field::Size) as usize];
         for (index, word) in (0..).zip(words.iter_mut()) {
             let address = self.attribute_word(index);
-            let by_rows =
-                if output || stage == Stage::Fragment { None } else { self.indexed_input(access, address, vertex) };
+            let by_rows = match address {
+                Address::Varying(address) if !output && stage != Stage::Fragment => {
+                    self.indexed_input(access, address, vertex)
+                }
+                _ => None,
+            };
             *word = by_rows.unwrap_or_else(|| self.read_attribute(address, |lifter| lifter.declared(output), read));
         }
         self.set_results(words);
@@ -142,12 +163,12 @@ impl Lifter<'_, '_> {
         self.only_in(if patch { &[Stage::TessControl] } else { BEFORE_RASTERISER })?;
         for index in 0..=self.get(Field::Size) {
             let (address, value) = (self.attribute_word(index), self.read_next(Field::Dest, index));
-            match self.ir.as_constant(address) {
-                Some(address) if address < if patch { PATCH_BYTES } else { attribute::END } => {
+            match address {
+                Address::Fixed(address) if address < if patch { PATCH_BYTES } else { attribute::END } => {
                     self.store_output(address & !3, patch, value)
                 }
-                Some(_) => {}
-                None => {
+                Address::Fixed(_) => {}
+                Address::Varying(address) => {
                     for (address, chosen) in self.candidates(address, self.declared(true)) {
                         self.begin_if(chosen);
                         self.store_output(address, patch, value);
@@ -161,7 +182,7 @@ impl Lifter<'_, '_> {
 
     /// Physical addresses are taken to equal logical ones.
     pub(super) fn attribute_address(&mut self) {
-        let address = self.attribute_word(0);
+        let address = self.a_plus_offset();
         self.set_predicate(Field::PredDest, Value::FALSE);
         self.set_result(address);
     }
@@ -178,7 +199,7 @@ impl Lifter<'_, '_> {
     pub(super) fn interpolate(&mut self) -> Lifted {
         self.only_in(&[Stage::Fragment])?;
         let index = if self.flag(Field::Indirect) { self.a() } else { Value::ZERO };
-        let address = self.ir.add(index, self.get(Field::Offset));
+        let address = self.attribute_at(index, self.get(Field::Offset));
         let value = self.read_attribute(address, |lifter| lifter.guest.header.inputs(), Self::interpolated);
         self.set_float_result(FloatMode::empty(), value);
         Ok(())
@@ -272,7 +293,7 @@ impl Lifter<'_, '_> {
         let (value, truth) = match self.get(Field::Mode) {
             1 => (self.system_value(SystemValue::SampleMask), Value::TRUE),
             2 => {
-                let (mask, sample) = (self.system_value(SystemValue::SampleMask), self.attribute_word(0));
+                let (mask, sample) = (self.system_value(SystemValue::SampleMask), self.a_plus_offset());
                 let shifted = self.shift_clamped(Op::ShiftRight, false, mask, sample);
                 let bit = self.ir.bit_and(shifted, 1);
                 (self.ir.negate(bit), self.ir.compare(Compare::NE, bit, 0))

@@ -103,14 +103,14 @@ impl Lifter<'_, '_> {
         self.set_integer_result(result);
     }
 
-    /// The position and the length that B packs.
-    fn field(&mut self) -> [Value; 2] {
-        let packed = self.b();
+    /// The position and the length that a word packs.
+    fn field(&mut self, packed: Value) -> [Value; 2] {
         [0, 8].map(|position| self.ir.bit_extract(false, packed, position, 8))
     }
 
-    fn fixed_field(&self, field: [Value; 2]) -> Option<(u32, u32)> {
-        let (position, length) = (self.ir.as_constant(field[0])?, self.ir.as_constant(field[1])?);
+    /// The same as numbers, if they are fixed and start within a word.
+    fn fixed_field(&self, packed: Value) -> Option<(u32, u32)> {
+        let [position, length, ..] = self.ir.as_constant(packed)?.to_le_bytes().map(u32::from);
         (position < 32).then(|| (position, length.min(32 - position)))
     }
 
@@ -122,11 +122,12 @@ impl Lifter<'_, '_> {
     }
 
     pub(super) fn field_extract(&mut self) {
-        let (a, field, signed) = (self.reversible_a(), self.field(), self.flag(Field::SignedA));
-        if let Some((position, length)) = self.fixed_field(field) {
+        let (a, packed, signed) = (self.reversible_a(), self.b(), self.flag(Field::SignedA));
+        if let Some((position, length)) = self.fixed_field(packed) {
             let result = self.ir.bit_extract(signed, a, position, length);
             return self.set_integer_result(result);
         }
+        let field = self.field(packed);
         let (shifted, mask) = (self.shift_clamped(Op::ShiftRight, signed, a, field[0]), self.low_bits(field[1]));
         let mut result = self.ir.bit_and(shifted, mask);
         if signed {
@@ -139,10 +140,11 @@ impl Lifter<'_, '_> {
     }
 
     pub(super) fn field_insert(&mut self) {
-        let (new, field, base) = (self.a(), self.field(), self.c());
-        let result = match self.fixed_field(field) {
+        let (new, packed, base) = (self.a(), self.b(), self.c());
+        let result = match self.fixed_field(packed) {
             Some((position, length)) => self.ir.bit_insert(base, new, position, length),
             None => {
+                let field = self.field(packed);
                 let mask = self.low_bits(field[1]);
                 let [mask, new] = [mask, new].map(|word| self.shift_clamped(Op::ShiftLeft, false, word, field[0]));
                 self.blend_bits(mask, new, base)

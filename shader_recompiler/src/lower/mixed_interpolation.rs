@@ -13,8 +13,12 @@ use crate::{Header, Interpolation, link};
 
 /// The ways in which the words of a row are interpolated, each once, in the order of the words.
 pub(crate) fn interpolations(header: &Header, row: u32) -> impl Iterator<Item = Interpolation> + use<> {
-    let modes = [0, 4, 8, 12].map(|word| header.interpolation(row * 16 + word));
-    (0..4).filter(move |&index| !modes[..index].contains(&modes[index])).filter_map(move |index| modes[index])
+    let (modes, mut seen) = (header.row_interpolations(row), 0);
+    modes.into_iter().flatten().filter(move |&mode| {
+        let is_new = seen >> mode as u32 & 1 == 0;
+        seen |= 1 << mode as u32;
+        is_new
+    })
 }
 
 /// Which of these rows need one copy, and which a second: a bit for each row.

@@ -163,9 +163,13 @@ impl Module {
 
     /// A vector of up to four scalars, or the scalar itself if there is one.
     pub fn vector(&mut self, lanes: &[Val]) -> Val {
-        let [first, _, ..] = lanes else { return lanes[0] };
-        let ids = [0, 1, 2, 3].map(|index| lanes.get(index).map_or(0, |lane| lane.id));
-        self.op_parts(Op::CompositeConstruct, first.ty.times(lanes.len() as u8), [], &ids[..lanes.len()])
+        let ty = lanes[0].ty.times(lanes.len() as u8);
+        match *lanes {
+            [x, y, z, w] => self.op(Op::CompositeConstruct, ty, [x.id, y.id, z.id, w.id]),
+            [x, y, z] => self.op(Op::CompositeConstruct, ty, [x.id, y.id, z.id]),
+            [x, y] => self.op(Op::CompositeConstruct, ty, [x.id, y.id]),
+            _ => lanes[0],
+        }
     }
 
     /// A pure operation that its first and last operands decide. If it was made lately in the same block, it is used again.

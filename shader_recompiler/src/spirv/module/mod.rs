@@ -59,6 +59,7 @@ impl Section {
         self.0.extend_from_slice(rest);
     }
 
+    #[inline(always)]
     fn add_text(&mut self, op: Op, before: &[u32], text: &str, after: &[u32]) {
         let (words, tail) = text.as_bytes().as_chunks();
         self.0.push(((2 + before.len() + words.len() + after.len()) as u32) << 16 | op as u32);

@@ -149,8 +149,11 @@ impl Module {
     /// A type that is shared by all who ask for the same. A module has few.
     pub fn unique_type(&mut self, op: Op, operands: &[u32]) -> Id {
         let (words, head) = (&self.globals.0, (operands.len() as u32 + 2) << 16 | op as u32);
-        if let Some(&at) =
-            self.types.others.iter().find(|&&at| words[at] == head && words[at + 2..].starts_with(operands))
+        if let Some(&at) = self
+            .types
+            .others
+            .iter()
+            .find(|&&at| words[at] == head && words[at + 2..].iter().zip(operands).all(|(a, b)| a == b))
         {
             return words[at + 1];
         }
