@@ -5,7 +5,7 @@
 use super::{Field, Instruction, Opcode, RZ};
 use crate::attribute::{COLOR, GENERIC, TESS_COORD};
 use crate::header::fields::{self, Map};
-use crate::{Header, Interpolation, Launch, OutputTopology, Stage};
+use crate::{Header, Interpolation, Launch, OutputTopology, Stage, limits};
 
 const INVOCATION_ID: u32 = 0x11;
 const THREAD_ID: u32 = 0x20;
@@ -97,7 +97,8 @@ pub fn infer_header(stage: Stage, code: &[u8]) -> Header {
             };
             // Every Vulkan device allows this many vertices and words.
             let most = (1024 / header.outputs().iter().count().max(4)) as u32;
-            fields::MAX_OUTPUT_VERTICES.set(&mut header, if all.clone().any(repeats) { most } else { emits.max(1) });
+            let vertices = if all.clone().any(repeats) { most } else { emits.clamp(1, limits::GEOMETRY_VERTICES) };
+            fields::MAX_OUTPUT_VERTICES.set(&mut header, vertices);
             fields::OUTPUT_TOPOLOGY.set(&mut header, fields::TOPOLOGIES[OutputTopology::TriangleStrip as usize].0);
             fields::THREADS.set(&mut header, 1);
             fields::STREAM_MASK.set(&mut header, 1);
