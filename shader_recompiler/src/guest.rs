@@ -68,7 +68,7 @@ impl<'a> Guest<'a> {
         Ok(Self { stage, header, conventions, environment, record, header_words })
     }
 
-    /// Reads from `address` to the first control instruction, or up to `end`. Gives where it stopped, how many
+    /// Reads from `start` to the first control instruction, or up to `end`. Gives where it stopped, how many
     /// instructions it read, and that instruction.
     pub fn fetch_until(&mut self, start: u32, end: u32) -> (u32, usize, Result<Option<Instruction>, ErrorKind>) {
         if let Err(kind) = limits::CODE_BYTES.check(start as usize) {
