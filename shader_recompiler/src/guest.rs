@@ -24,7 +24,8 @@ pub(crate) trait Reader: Environment {
 
 impl<E: Environment> Reader for E {
     fn read_straight(&mut self, words: &mut [u64], offset: u32, phase: usize) -> (usize, bool) {
-        for (index, word) in words.iter_mut().enumerate().filter(|(index, _)| !(phase + index).is_multiple_of(4)) {
+        let mut index = usize::from(phase.is_multiple_of(4));
+        while let Some(word) = words.get_mut(index) {
             if *word == 0 {
                 let Some(read) = self.code(offset + index as u32 * 8) else { return (index, false) };
                 *word = read;
@@ -32,6 +33,7 @@ impl<E: Environment> Reader for E {
             if !Instruction::is_straight(*word) {
                 return (index, true);
             }
+            index += if (phase + index) % 4 == 3 { 2 } else { 1 };
         }
         (words.len(), true)
     }

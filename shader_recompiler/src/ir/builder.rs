@@ -20,12 +20,14 @@ pub(crate) struct Builder {
     pub body: Body,
     /// Whether inputs are interpolated.
     pub in_fragment: bool,
-    /// Pure values by their hash, each with the scope that made it. A collision forgets the older one, which costs only a
-    /// repeat. Each is checked against the IR, so those of earlier programs do no harm and need no clearing.
+    /// Pure values by their hash, each with the scope that made it. A third value with one hash makes it forget the
+    /// second, which costs only a repeat.
     numbered: Vec<(u32, u32)>,
     /// How far a hash is shifted, so that a small program uses few cache lines.
     hash_shift: u32,
-    /// Whether each scope so far is still open, and so dominates what comes next.
+    /// Scopes are counted on from one program to the next, so that `numbered` needs no clearing.
+    first_scope: u32,
+    /// Whether each scope from the first on is still open, and so dominates what comes next.
     open: Vec<bool>,
     enclosing: Vec<u32>,
     scope: u32,
@@ -45,13 +47,18 @@ impl Builder {
         body.approximations.clear();
         (body.interface, body.features, body.interlocked, body.local_zeros) = Default::default();
 
-        let entries = (instructions * 16).next_power_of_two().clamp(256, REMEMBERED);
+        if self.first_scope > u32::MAX / 2 {
+            self.numbered.clear();
+            self.first_scope = 0;
+        }
+        self.first_scope += self.open.len() as u32 + 1;
+        let entries = (instructions * 8).next_power_of_two().clamp(256, REMEMBERED);
         self.numbered.resize(self.numbered.len().max(entries), (0, 0));
         self.hash_shift = 64 - entries.ilog2();
         self.open.clear();
         self.open.push(true);
         self.enclosing.clear();
-        self.scope = 0;
+        self.scope = self.first_scope;
         self.append(Op::Constant, Type::Word, 0, [0; 3]);
         self.append(Op::Truth, Type::Bool, 0, [0; 3]);
         self.append(Op::Truth, Type::Bool, 0, [1, 0, 0]);
@@ -60,13 +67,13 @@ impl Builder {
     /// Starts a stretch whose values do not dominate what follows it.
     pub fn open_scope(&mut self) {
         self.enclosing.push(self.scope);
-        self.scope = self.open.len() as u32;
+        self.scope = self.first_scope + self.open.len() as u32;
         self.open.push(true);
     }
 
     pub fn close_scope(&mut self) {
-        self.open[self.scope as usize] = false;
-        self.scope = self.enclosing.pop().unwrap_or(0);
+        self.open[(self.scope - self.first_scope) as usize] = false;
+        self.scope = self.enclosing.pop().unwrap_or(self.first_scope);
     }
 
     #[inline(always)]
@@ -144,7 +151,7 @@ impl Builder {
     }
 
     fn other_constant(&mut self, bits: u32) -> Value {
-        self.number(Inst { op: Op::Constant, ty: Type::Word, mode: 0, args: [bits, 0, 0] }, 0)
+        self.number(Inst { op: Op::Constant, ty: Type::Word, mode: 0, args: [bits, 0, 0] }, self.first_scope)
     }
 
     pub fn float(&mut self, value: f32) -> Value {
@@ -152,7 +159,6 @@ impl Builder {
     }
 
     /// Word `index` of a row or a pair.
-    #[inline]
     pub fn extract(&mut self, whole: Value, index: u32) -> Value {
         let inst = self.inst(whole);
         let ty = match inst.op {
@@ -161,7 +167,7 @@ impl Builder {
             Op::Input | Op::IndexedInput | Op::Output | Op::Texture => Type::Float,
             _ => Type::Int,
         };
-        self.make_typed(Op::Extract, ty, index as u16, [whole])
+        self.make_common(Op::Extract, ty, index as u16, [whole])
     }
 
     /// Two words as one 64-bit value.
@@ -211,15 +217,31 @@ impl Builder {
     fn number(&mut self, inst: Inst, scope: u32) -> Value {
         let [a, b, c] = inst.args.map(u64::from);
         let key = (a | b << 32).wrapping_add((c << 24 | u64::from(inst.mode) << 8 | inst.op as u64) << 16);
-        let entry = &mut self.numbered[(key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> self.hash_shift) as usize];
-        let insts = &mut self.body.insts;
-        if insts.get(entry.0 as usize) == Some(&inst) && self.open.get(entry.1 as usize) == Some(&true) {
-            return Value(entry.0);
+        let place = (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> self.hash_shift) as usize;
+        match self.dominating(place) {
+            None => self.remember(place, inst, scope),
+            Some(known) if self.inst(known) == inst => known,
+            Some(_) => self.number_after_collision(place ^ 1, inst, scope),
         }
-        let value = Value(insts.len() as u32);
-        *entry = (value.0, scope);
-        insts.push(inst);
-        value
+    }
+
+    #[cold]
+    fn number_after_collision(&mut self, place: usize, inst: Inst, scope: u32) -> Value {
+        self.dominating(place)
+            .filter(|&known| self.inst(known) == inst)
+            .unwrap_or_else(|| self.remember(place, inst, scope))
+    }
+
+    #[inline(always)]
+    fn dominating(&self, place: usize) -> Option<Value> {
+        let (value, scope) = self.numbered[place];
+        (self.open.get(scope.wrapping_sub(self.first_scope) as usize) == Some(&true)).then_some(Value(value))
+    }
+
+    #[inline(always)]
+    fn remember(&mut self, place: usize, inst: Inst, scope: u32) -> Value {
+        self.numbered[place] = (self.next_value().0, scope);
+        self.append(inst.op, inst.ty, inst.mode, inst.args)
     }
 
     fn number_here(&mut self, op: Op, ty: Type, mode: u16, a: u32, [b, c]: [u32; 2]) -> Value {

@@ -23,7 +23,7 @@ impl Builder {
         self.make_typed(op, mode.ty(), mode.bits(), args)
     }
 
-    /// A sum, a product or a multiply-add as it stands. These are most of a program.
+    /// A sum, a product, a multiply-add or a negation as it stands. These are most of a program.
     #[inline(always)]
     pub fn arithmetic<const N: usize>(&mut self, op: Op, mode: FloatMode, args: [Value; N]) -> Value {
         self.make_common(op, mode.ty(), mode.bits(), args)
@@ -51,7 +51,7 @@ impl Builder {
         if absolute && self.inst(a).op != Op::FAbs {
             a = self.float_op(Op::FAbs, mode, [a]);
         }
-        if negate { self.float_op(Op::FNeg, mode, [a]) } else { a }
+        if negate { self.arithmetic(Op::FNeg, mode, [a]) } else { a }
     }
 
     /// One of two floats of the width that `mode` gives.
@@ -113,6 +113,16 @@ impl Builder {
             _ => (Op::FAdd, [a, b]),
         };
         self.arithmetic(op, mode, args)
+    }
+
+    /// `a - b`, without making the negation where nothing could come of it.
+    #[inline(always)]
+    pub fn float_sub(&mut self, mode: FloatMode, a: Value, b: Value) -> Value {
+        if self.body.is_plain || self.inst(a).op == Op::Constant || matches!(self.inst(b).op, Op::Constant | Op::FNeg) {
+            let negated = self.signed_float(mode, b, false, true);
+            return self.float_add(mode, a, negated);
+        }
+        self.arithmetic(Op::FSub, mode, [a, b])
     }
 
     #[inline(always)]

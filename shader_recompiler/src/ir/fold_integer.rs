@@ -127,7 +127,7 @@ impl Builder {
                 self.fold_variables(op, a, b)
             }
         };
-        folded.unwrap_or_else(|| self.make(op, mode, [a, b]))
+        folded.unwrap_or_else(|| self.make_common(op, Type::Int, mode, [a, b]))
     }
 
     fn fold_with_constant(&mut self, op: Op, mode: u16, a: Value, constant: u32) -> Option<Value> {

@@ -105,6 +105,12 @@ impl Instruction {
         self.encoding.fields[field as usize] != 0
     }
 
+    /// Whether float arithmetic has no modifier but `.FTZ` and negations.
+    #[inline(always)]
+    pub(crate) fn is_plain(self) -> bool {
+        self.word & self.encoding.rare_bits == 0
+    }
+
     /// The guard predicate, plus 8 if it is negated.
     #[inline]
     pub(crate) fn guard(self) -> u32 {

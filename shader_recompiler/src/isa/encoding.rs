@@ -190,6 +190,8 @@ pub(crate) struct Encoding {
     pub operand_bits: u64,
     /// Those of [`Self::GUARD`], if it has one.
     pub guard_bits: u64,
+    /// Those that ask more of float arithmetic than `.FTZ` and negations.
+    pub rare_bits: u64,
     pub definition: &'static Definition,
 }
 
@@ -234,6 +236,12 @@ impl Encoding {
             index += 1;
         }
         assert!(pattern & operand_bits == 0, "a field overlaps the opcode");
-        Self { opcode: definition.opcode, form, fields, pattern, operand_bits, guard_bits, definition }
+        // `.FMZ` is the second bit of `Ftz`.
+        let mut rare_bits = fields[Field::Ftz as usize] & fields[Field::Ftz as usize] << 1;
+        let mut rare: &[Field] = &[Field::AbsA, Field::AbsB, Field::Cc, Field::Rounding, Field::Sat, Field::Scale];
+        while let [field, rest @ ..] = rare {
+            (rare_bits, rare) = (rare_bits | fields[*field as usize], rest);
+        }
+        Self { opcode: definition.opcode, form, fields, pattern, operand_bits, guard_bits, rare_bits, definition }
     }
 }

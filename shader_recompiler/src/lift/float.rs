@@ -16,12 +16,13 @@ impl Lifter<'_, '_> {
     /// The rounding and flushing that the instruction asks for, on floats or on doubles.
     #[inline(always)]
     pub(super) fn float_mode<const WIDE: bool>(&mut self) -> FloatMode {
-        let mode = FloatMode::empty().rounded(self.get(Field::Rounding));
-        if WIDE {
-            return mode | FloatMode::DOUBLE;
-        }
+        if WIDE { FloatMode::DOUBLE } else { self.flush_mode() }.rounded(self.get(Field::Rounding))
+    }
+
+    #[inline(always)]
+    fn flush_mode(&mut self) -> FloatMode {
         self.float_counts[usize::from(self.flag(Field::Ftz))] += 1;
-        mode.with(FloatMode::FLUSH, self.flag(Field::Ftz))
+        FloatMode::empty().with(FloatMode::FLUSH, self.flag(Field::Ftz))
     }
 
     #[cold]
@@ -59,6 +60,27 @@ impl Lifter<'_, '_> {
             self.set_float_flags(mode, value);
         }
         if double { self.set_wide_result(value) } else { self.set_result(value) }
+    }
+
+    /// Most of a program is [plain](crate::isa::Instruction::is_plain) arithmetic, which is spared the other tests.
+    #[inline(always)]
+    pub(super) fn plain_arithmetic(&mut self, op: Op) {
+        let (mode, b) = (self.flush_mode(), self.b());
+        let a = self.ir.signed_float(mode, self.a(), false, self.flag(Field::NegA));
+        let result = if op == Op::FAdd && self.flag(Field::NegB) {
+            self.ir.float_sub(mode, a, b)
+        } else {
+            let b = self.ir.signed_float(mode, b, false, self.flag(Field::NegB));
+            match op {
+                Op::FAdd => self.ir.float_add(mode, a, b),
+                Op::FMul => self.ir.float_mul(mode, a, b),
+                _ => {
+                    let c = self.float_c(mode);
+                    self.ir.arithmetic(op, mode, [a, b, c])
+                }
+            }
+        };
+        self.set_result(result);
     }
 
     pub(super) fn float_add<const WIDE: bool>(&mut self) {

@@ -11,6 +11,15 @@ use crate::{ConstantAddress, ErrorKind, Stage};
 const WORD: u32 = 4;
 const UNCACHED: [u32; 2] = [1, 3];
 
+/// The run-time part of a constant's address.
+#[derive(Clone, Copy)]
+struct Index {
+    bytes: Value,
+    most: u32,
+    /// Whether it is a multiple of 16.
+    by_rows: bool,
+}
+
 impl Lifter<'_, '_> {
     /// The instruction's pointer, and a word with the address's low bits.
     fn pointer(&mut self) -> Result<(Value, Value), ErrorKind> {
@@ -110,6 +119,8 @@ impl Lifter<'_, '_> {
             slots.end = count.min((first_slot + 1).saturating_add(self.ir.upper_bound(further)));
         }
         let address = if self.get(Field::Size) < WORD { self.ir.add(index, displacement) } else { index };
+        let index =
+            Index { bytes: index, most: self.ir.upper_bound(index), by_rows: self.ir.trailing_zeros(index) >= 4 };
         self.set_loaded(address, |lifter, word| {
             let displacement = displacement.wrapping_add(word * 4);
             match lifter.ir.as_constant(further).map(|further| first_slot + further) {
@@ -121,12 +132,11 @@ impl Lifter<'_, '_> {
     }
 
     /// A word of the buffer that is `further` slots past the first of `slots`.
-    fn constant_in_slots(&mut self, slots: &Range<u32>, further: Value, index: Value, displacement: u32) -> Value {
-        let is_aligned = self.ir.trailing_zeros(index) >= 4;
-        let offset = self.ir.add(index, if is_aligned { displacement & !15 } else { displacement });
+    fn constant_in_slots(&mut self, slots: &Range<u32>, further: Value, index: Index, displacement: u32) -> Value {
+        let offset = self.ir.add(index.bytes, if index.by_rows { displacement & !15 } else { displacement });
         let (mode, most) = ((slots.start | slots.end << 8) as u16, self.ir.upper_bound(offset));
         let row = self.ir.make_raw(Op::SlotRow, mode, [offset.0, further.0, most]);
-        if is_aligned {
+        if index.by_rows {
             return self.ir.extract(row, displacement / 4 % 4);
         }
         let place = self.ir.bit_and(offset, 12);
@@ -136,19 +146,18 @@ impl Lifter<'_, '_> {
         })
     }
 
-    fn indexed_constant(&mut self, slot: u8, index: Value, displacement: u32) -> Value {
-        if let Some(index) = self.ir.as_constant(index) {
-            let offset = u16::try_from(index.wrapping_add(displacement) & !3);
+    fn indexed_constant(&mut self, slot: u8, Index { bytes, most, by_rows }: Index, displacement: u32) -> Value {
+        if let Some(bytes) = self.ir.as_constant(bytes) {
+            let offset = u16::try_from(bytes.wrapping_add(displacement) & !3);
             return offset.map_or(Value::ZERO, |offset| self.constant_word(ConstantAddress::new(slot, offset)));
         }
         if usize::from(slot) >= ConstantAddress::SLOTS {
             return Value::ZERO;
         }
-        let most = self.ir.upper_bound(index);
-        if self.ir.trailing_zeros(index) < 4 {
-            return self.ir.make_raw(Op::IndexedWord, slot.into(), [index.0, displacement, most]);
+        if !by_rows {
+            return self.ir.make_raw(Op::IndexedWord, slot.into(), [bytes.0, displacement, most]);
         }
-        let row = self.ir.make_raw(Op::IndexedRow, slot.into(), [index.0, displacement & !15, most]);
+        let row = self.ir.make_raw(Op::IndexedRow, slot.into(), [bytes.0, displacement & !15, most]);
         self.ir.extract(row, displacement / 4 % 4)
     }
 

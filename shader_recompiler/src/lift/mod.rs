@@ -180,6 +180,9 @@ impl Lifter<'_, '_> {
     fn instruction(&mut self) -> Lifted {
         use Opcode::*;
         match self.at.opcode() {
+            Fadd if self.at.is_plain() => self.plain_arithmetic(Op::FAdd),
+            Fmul if self.at.is_plain() => self.plain_arithmetic(Op::FMul),
+            Ffma if self.at.is_plain() => self.plain_arithmetic(Op::FFma),
             Fadd => self.float_add::<SINGLE>(),
             Dadd => self.float_add::<DOUBLE>(),
             Fmul => self.float_multiply::<SINGLE>(),

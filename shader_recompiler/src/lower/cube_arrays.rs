@@ -10,7 +10,7 @@ use crate::spirv::Emitter;
 use crate::spirv::module::{Module, Scalar, Val};
 use crate::spirv::texture::Texel;
 use crate::spirv::texture_binding::Bound;
-use crate::{Stage, TextureType, TextureUse, TextureView};
+use crate::{Stage, TextureType, TextureView};
 
 pub(crate) const FACES: u32 = 6;
 const SINGLE_CUBES: u16 = 8;
@@ -62,10 +62,11 @@ impl Emitter<'_, '_> {
     pub fn in_single_cubes(
         &mut self,
         op: &TextureOp,
-        texture: TextureUse,
+        index: u32,
         access: &mut dyn FnMut(&mut Self, Bound) -> Texel,
     ) -> Texel {
-        let (flat, singles) = (self.bound(op, texture), u32::from(SINGLE_CUBES.min(self.array_budget(false) - 1)));
+        let texture = self.body.textures[index as usize];
+        let (flat, singles) = (self.bound(op, index), u32::from(SINGLE_CUBES.min(self.array_budget(false) - 1)));
         let (layer, slopes) = (self.int(op.layer), self.direction_slopes(op));
         self.switch_over(layer, singles + 1, &mut |this, cube| {
             let view = TextureView { shape: TextureType::Cube, cube: cube as u8, ..flat.view };

@@ -53,7 +53,7 @@ impl Emitter<'_, '_> {
     /// The console reads zeros from a texture of another dimension than the instruction's.
     fn has_wrong_dimension(&mut self, op: &TextureOp) -> bool {
         let Source::Bound(index) = op.source else { return false };
-        let facts = self.input.facts(&self.body.textures[usize::from(index)]).unwrap_or_default();
+        let facts = self.facts(index.into());
         !op.is_storage() && facts.shape.is_some_and(|shape| shape.layer() != shape_for(op, &facts).layer())
     }
 

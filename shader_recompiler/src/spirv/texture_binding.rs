@@ -52,8 +52,18 @@ impl Bound {
 }
 
 impl Emitter<'_, '_> {
-    pub fn bound(&mut self, op: &TextureOp, texture: TextureUse) -> Bound {
-        self.bound_as(op, texture, self.input.facts(&texture).unwrap_or_default())
+    /// The facts of one of the body's textures.
+    pub(super) fn facts(&self, index: u32) -> TextureFacts {
+        // The program lists the textures of its main body first.
+        match std::ptr::eq(self.body, &*self.input.program.body) {
+            true => self.input.textures.get(index as usize).copied(),
+            false => self.input.facts(&self.body.textures[index as usize]),
+        }
+        .unwrap_or_default()
+    }
+
+    pub fn bound(&mut self, op: &TextureOp, index: u32) -> Bound {
+        self.bound_as(op, self.body.textures[index as usize], self.facts(index))
     }
 
     pub(super) fn bound_as(&mut self, op: &TextureOp, texture: TextureUse, facts: TextureFacts) -> Bound {

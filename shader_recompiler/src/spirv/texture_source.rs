@@ -22,30 +22,23 @@ impl Emitter<'_, '_> {
     ) -> Texel {
         let body = self.body;
         match op.source {
-            Source::Bound(index) if self.needs_single_cubes(op) => {
-                self.in_single_cubes(op, body.textures[usize::from(index)], access)
-            }
+            Source::Bound(index) if self.needs_single_cubes(op) => self.in_single_cubes(op, index.into(), access),
             Source::Bound(index) => {
-                let bound = self.bound(op, body.textures[usize::from(index)]);
+                let bound = self.bound(op, index.into());
                 access(self, bound)
             }
             Source::Element(element) => self.in_array(op, element, access),
             Source::Choice(start, count) => {
-                let textures =
-                    body.lists[start as usize..][..count as usize].iter().map(|&index| body.textures[index as usize]);
+                let textures = &body.lists[start as usize..][..count as usize];
                 let (handle, mut which) = (self.int(op.handle), self.m.uint(0));
-                for (number, texture) in (0..).zip(textures.clone()).skip(1) {
-                    let candidate = self.handle_value(&texture.handle, None);
+                for (number, &texture) in (0..).zip(textures).skip(1) {
+                    let candidate = self.handle_value(&body.textures[texture as usize].handle, None);
                     let (chosen, number) = (self.m.eq(handle, candidate), self.m.uint(number));
                     which = self.m.select(chosen, number, which);
                 }
-                let mut textures = textures;
-                self.switch_over(which, count, &mut |this, _| match textures.next() {
-                    Some(texture) => {
-                        let bound = this.bound(op, texture);
-                        access(this, bound)
-                    }
-                    None => [None; 2],
+                self.switch_over(which, count, &mut |this, number| {
+                    let bound = this.bound(op, textures[number as usize]);
+                    access(this, bound)
                 })
             }
             Source::Pool => {

@@ -44,6 +44,22 @@ fn a_used_compiler_gives_what_a_new_one_does_even_after_a_failure() {
 }
 
 #[test]
+fn a_comparison_of_an_earlier_program_is_not_taken_for_a_flag_in_a_branch() {
+    let listing = |compiler: &mut Compiler, middle: &str| {
+        let text = format!("S2R R0, SR_TID.X; {middle} ISETP.EQ P0, PT, R0, RZ, PT; @P0 STS [RZ], R0; EXIT");
+        let code = isa::assemble(&text).unwrap().code;
+        compiler.parse(Stage::Compute, &mut SliceEnvironment::new(&code)).unwrap().ir_listing()
+    };
+    let branch = "ISETP.LT P1, PT, R0, 5, PT; @P1 BRA past; IADD RZ.CC, R0, RZ; STS [R0], R0; past:";
+    // With one of these lengths, the comparison gets the number that the zero flag has in the branch.
+    for length in 0..12 {
+        let mut used = Compiler::new();
+        listing(&mut used, &"IADD R1, R1, R0;".repeat(length));
+        assert_eq!(listing(&mut used, branch), listing(&mut Compiler::new(), branch));
+    }
+}
+
+#[test]
 fn what_a_program_recorded_parses_to_the_same_program() {
     for_each_seed(30, |seed| {
         let guest = GuestCode::from(&Program::random(&mut Random::new(seed), Stage::Fragment, Mix::Anything, 30));

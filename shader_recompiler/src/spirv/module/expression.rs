@@ -83,7 +83,9 @@ impl Module {
 
     #[inline(always)]
     pub fn glsl_to<const N: usize>(&mut self, function: Glsl, ty: Ty, args: [Val; N]) -> Val {
-        self.op_parts(Op::ExtInst, ty, [GLSL, function as u32], &args.map(|arg| arg.id))
+        let (type_id, id) = (self.ty(ty), self.id());
+        self.function.code.write(Op::ExtInst, [type_id, id, GLSL, function as u32], args.map(|arg| arg.id), &[]);
+        Val { id, ty }
     }
 
     /// A GLSL.std.450 function of two arguments, such as a minimum.

@@ -55,8 +55,10 @@ impl Section {
         let mut words = [((1 + R + N + rest.len()) as u32) << 16 | op as u32; 9];
         words[1..][..R].copy_from_slice(&result);
         words[1 + R..][..N].copy_from_slice(&first);
-        self.0.extend_from_slice(&words[..1 + R + N]);
-        self.0.extend_from_slice(rest);
+        self.0.extend(words[..1 + R + N].iter().copied());
+        if !rest.is_empty() {
+            self.0.extend_from_slice(rest);
+        }
     }
 
     #[inline(always)]
