@@ -115,6 +115,8 @@ pub struct Limits {
     pub clip_distances: u32,
     /// `maxGeometryInputComponents`, and the least that Vulkan allows where there is no such stage.
     pub geometry_inputs: u32,
+    /// `maxGeometryOutputVertices`, likewise.
+    pub geometry_vertices: u32,
     /// `maxComputeWorkGroupInvocations`. Unless a profile says otherwise, it is the console's.
     pub workgroup_threads: u32,
 }
@@ -131,6 +133,7 @@ impl Default for Limits {
             shared_bytes: 16 << 10,
             clip_distances: 0,
             geometry_inputs: 64,
+            geometry_vertices: 256,
             workgroup_threads: crate::limits::WORKGROUP_THREADS,
         }
     }

@@ -58,7 +58,7 @@ impl Limits {
         combine!(self, other,
             min => [
                 uniform_buffers, storage_buffers, samplers, storage_images, uniform_buffer_bytes, shared_bytes,
-                clip_distances, geometry_inputs, workgroup_threads
+                clip_distances, geometry_inputs, geometry_vertices, workgroup_threads
             ],
             max => [storage_alignment]
         )
@@ -144,11 +144,11 @@ fn desktop(storage_alignment: u32, uniform_buffer_bytes: u32, shared_kib: u32) -
             samplers: PLENTY,
             storage_images: PLENTY,
             geometry_inputs: 128,
-            workgroup_threads: crate::limits::WORKGROUP_THREADS,
             uniform_buffer_bytes,
             storage_alignment,
             shared_bytes: shared_kib << 10,
             clip_distances: 8,
+            ..Limits::default()
         },
         independent_denormals: true,
         float_controls2: true,
@@ -182,13 +182,15 @@ fn desktop(storage_alignment: u32, uniform_buffer_bytes: u32, shared_kib: u32) -
 }
 
 fn nvidia() -> Profile {
+    let desktop = desktop(16, 64 << 10, 48);
     let traits = Traits {
+        limits: Limits { geometry_vertices: crate::limits::GEOMETRY_VERTICES, ..desktop.limits },
         subgroup: subgroup(32, 32, StageSet::all(), StageSet::all()),
         float16_controls: FloatControls::PRESERVING,
         float32_controls: FloatControls::SPECIALS,
         float64_controls: FloatControls::SPECIALS,
         viewport_mask: true,
-        ..desktop(16, 64 << 10, 48)
+        ..desktop
     };
     let quirks =
         Quirks { wrong_float16: true, wrong_float16_controls: true, wrong_shifted_add: true, ..Quirks::default() };

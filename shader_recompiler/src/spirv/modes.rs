@@ -33,9 +33,11 @@ impl Emitter<'_, '_> {
                     Some(OutputTopology::LineStrip) => Mode::OutputLineStrip,
                     _ => Mode::OutputTriangleStrip,
                 };
+                let vertices = header.max_output_vertices().max(1);
+                self.require(vertices <= self.traits.limits.geometry_vertices, "limits.geometry_vertices");
                 self.m.execution_mode(self.input_primitive().0, &[]);
                 self.m.execution_mode(output, &[]);
-                self.m.execution_mode(Mode::OutputVertices, &[header.max_output_vertices().max(1)]);
+                self.m.execution_mode(Mode::OutputVertices, &[vertices]);
                 self.m.execution_mode(Mode::Invocations, &[header.threads_per_primitive().max(1)]);
                 Model::Geometry
             }

@@ -12,12 +12,19 @@ use crate::kit::{Rig, Setup, fragment, shade_bits, vertex};
 
 /// Draws its triangle, with its own `c[3][0]` as generic 1.
 fn bind_all(rig: &mut Rig) {
+    bind_emitting(rig, 3);
+}
+
+/// Likewise, with a geometry program that declares this many vertices.
+fn bind_emitting(rig: &mut Rig, vertices: u32) {
     let emit = |corner| {
         copying(corner, &[0x70, 0x74, 0x78, 0x7c, 0x80]) + "MOV R0, c[0x3][0x0]; AST a[0x90], R0; OUT.EMIT R3, RZ, 0\n"
     };
     let emits: String = (0..3).map(emit).collect();
     rig.bind_both(&vertex(0), &fragment(5));
-    rig.bind(&format!(".stage geometry; .output_topology triangle_strip; .max_output_vertices 3\n{emits} EXIT"));
+    rig.bind(&format!(
+        ".stage geometry; .output_topology triangle_strip; .max_output_vertices {vertices}\n{emits} EXIT"
+    ));
     for (stage, level) in [(Stage::Vertex, 1), (Stage::Geometry, 2), (Stage::Fragment, 3)] {
         rig.bind_words(stage, 3, &[shade_bits(level)]);
     }
@@ -42,6 +49,16 @@ fn only_a_device_that_lacks_the_stage_asks_for_the_draw() {
     let refused = rig.host.run(|commands| unsafe { rig.recorder.record_prepass(commands, &packet) }).unwrap();
     assert!(matches!(refused, Err(Error::Invalid(_))));
     assert_eq!(rig.finish(), [[1, 3, 5, 0]]);
+}
+
+#[test]
+fn more_vertices_than_the_device_emits_take_a_prepass() {
+    let mut rig = Rig::new(Setup::narrowed("radv"));
+    for (vertices, has_prepass) in [(256, false), (257, true)] {
+        bind_emitting(&mut rig, vertices);
+        assert_eq!(rig.prepare_draw(Draw::new(3)).unwrap().has_prepass(), has_prepass);
+        assert_eq!(rig.execute(Draw::new(3))[0], PIXEL);
+    }
 }
 
 #[test]

@@ -134,6 +134,7 @@ fn limits(features: Features, limits: &vk::PhysicalDeviceLimits) -> Limits {
         samplers: limits.max_per_stage_descriptor_samplers.min(limits.max_per_stage_descriptor_sampled_images),
         workgroup_threads: limits.max_compute_work_group_invocations,
         geometry_inputs: limits.max_geometry_input_components.max(Limits::default().geometry_inputs),
+        geometry_vertices: limits.max_geometry_output_vertices.max(Limits::default().geometry_vertices),
         storage_images: limits.max_per_stage_descriptor_storage_images,
         uniform_buffer_bytes: limits.max_uniform_buffer_range,
         storage_alignment: limits.min_storage_buffer_offset_alignment.clamp(4, 256) as u32,

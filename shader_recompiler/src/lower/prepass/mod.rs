@@ -172,8 +172,12 @@ fn is_native(
         let is_sized = state.fixed_point_size || geometry.interface.outputs.contains(attribute::POINT_SIZE);
         is_sized && drawn_corners(geometry, state.topology) == 1
     };
+    let fits = |geometry: &Program| {
+        input_components(vertex, geometry) <= traits.limits.geometry_inputs
+            && (geometry.is_passthrough() || geometry.header.max_output_vertices() <= traits.limits.geometry_vertices)
+    };
     (traits.geometry || !(geometry.is_some() || has_adjacency || !traits.tessellation && reads_id()))
-        && geometry.is_none_or(|geometry| input_components(vertex, geometry) <= traits.limits.geometry_inputs)
+        && geometry.is_none_or(fits)
         && (traits.vertex_stores || !stores())
         && (traits.transform_feedback || state.feedback.is_empty())
         && (traits.geometry_streams || state.feedback.iter().all(|buffer| buffer.stream == 0))
