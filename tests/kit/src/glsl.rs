@@ -71,6 +71,21 @@ pub fn random_shader(random: &mut Random, statements: u32) -> String {
     writer.text + "void main() {\n" + START + "}\n"
 }
 
+/// Drops the statements of a [`random_shader`] for as long as it still `fails`.
+pub fn shrunk(source: &str, mut fails: impl FnMut(&str) -> bool) -> String {
+    let mut lines: Vec<&str> = source.split_inclusive('\n').collect();
+    let main = lines.iter().position(|line| line.starts_with("void main")).unwrap_or(0);
+    for index in (PROLOGUE.lines().count()..main).rev() {
+        if lines[index].ends_with(";\n") && !lines[index].contains(['{', '}']) {
+            let line = lines.remove(index);
+            if !fails(&lines.concat()) {
+                lines.insert(index, line);
+            }
+        }
+    }
+    lines.concat()
+}
+
 struct Writer<'a, 'script> {
     random: &'a mut Random<'script>,
     text: String,

@@ -4,7 +4,7 @@ use anyhow::{Context, Error, Result, bail};
 use heaviside_recompiler::{Compiler, ErrorKind, Profile, Stage};
 use heaviside_testkit::module::Module;
 use heaviside_testkit::pipeline::{GuestCode, Surroundings, random_programs};
-use heaviside_testkit::program::{Mix, Program, ROW_WORDS};
+use heaviside_testkit::program::{FLOAT_ROWS, Mix, Program, ROW_WORDS};
 use heaviside_testkit::{Random, for_each_seed};
 use heaviside_tools::replay::Validator;
 use heaviside_tools::suite::{Bytes, Step};
@@ -26,9 +26,11 @@ fn run(program: &Program, rows: &Rows, host: Host, known_literals: bool) -> Resu
     case.programs.insert(Stage::Compute, code);
     case.compiler = if known_literals { "nvn" } else { "" }.into();
     let descriptor = [&[0; 0x310 / 4][..], &[ROWS as u32, (ROWS >> 32) as u32, size_of_val(&rows[..]) as u32]].concat();
+    let floats: Vec<u32> = FLOAT_ROWS.as_flattened().iter().map(|float| float.to_bits()).collect();
     case.steps = vec![
         Step::Cbuf { stage: Stage::Compute, index: 0, data: bytes(&descriptor) },
         Step::Cbuf { stage: Stage::Compute, index: 1, data: Bytes(program.literals(&assembly)) },
+        Step::Cbuf { stage: Stage::Compute, index: 3, data: bytes(&floats) },
         Step::Memory { address: ROWS, data: bytes(rows.as_flattened()) },
         Step::Dispatch { groups: [1; 3] },
     ];

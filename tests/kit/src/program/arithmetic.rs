@@ -1,4 +1,4 @@
-//! Random arithmetic, each instruction with its meaning in plain Rust. R24 and up are scratch.
+//! Random arithmetic, each instruction with its meaning in plain Rust. R24 to R28 are scratch.
 
 use super::LITERALS;
 use super::flow::Generator;
@@ -148,7 +148,7 @@ impl Generator<'_, '_> {
         self.add(guard, format!("ISETP.{name}{sign}.{combiner} P{p}, PT, R{a}, {text}, {}", other.name()), compare);
     }
 
-    /// One operation on each byte of a register as a float, as vector code has it. Every result is exact.
+    /// One operation on each byte of a register as a float. Every result is exact.
     fn floats(&mut self) {
         let [d, a, b] = [(); 3].map(|()| self.register());
         let operations: [(_, Binary<i32>); 5] = [

@@ -25,6 +25,8 @@ pub struct Generator<'a, 'script> {
     pub random: &'a mut Random<'script>,
     pub program: Program,
     pub mix: Mix,
+    /// What every run-time address in its own memory is a multiple of, as in arrays of vectors.
+    pub stride: usize,
     labels: u32,
     /// The entries that the current function has on the control stack.
     stack: Vec<Kind>,
@@ -33,8 +35,9 @@ pub struct Generator<'a, 'script> {
 }
 
 pub fn generate(random: &mut Random, program: Program, mix: Mix, statements: u32) -> Program {
+    let stride = random.pick(&[1, 1, 8, 16]);
     let mut generator =
-        Generator { random, program, mix, labels: FINISH + 1, stack: Vec::new(), callees: 0..FUNCTIONS };
+        Generator { random, program, mix, stride, labels: FINISH + 1, stack: Vec::new(), callees: 0..FUNCTIONS };
     let (stage, fuel) = (generator.program.stage, generator.random.within(4..24));
     let (start, finish) = ends(stage);
     generator.fixed(format!("{start}; MOV R20, {fuel}"), Action::each(move |thread| thread.fuel = fuel as i32));
@@ -101,12 +104,12 @@ impl Generator<'_, '_> {
         if self.random.one_in(4) { self.predicate() } else { Guard::default() }
     }
 
-    fn new_label(&mut self) -> u32 {
+    pub fn new_label(&mut self) -> u32 {
         self.labels += 1;
         self.labels - 1
     }
 
-    fn label(&mut self, label: u32) {
+    pub fn label(&mut self, label: u32) {
         self.fixed(format!("L{label}:"), Action::Label(label));
     }
 
@@ -128,7 +131,7 @@ impl Generator<'_, '_> {
         (FUELLED, test)
     }
 
-    fn branch_if(&mut self, label: u32, backwards: bool) {
+    pub fn branch_if(&mut self, label: u32, backwards: bool) {
         let ((guard, (suffix, test)), name) = (self.condition(backwards), self.random.pick(&["BRA", "BRA", "JMP"]));
         self.add(guard, format!("{name}{suffix} L{label}"), Action::Branch(label, test));
     }
@@ -284,6 +287,8 @@ impl Generator<'_, '_> {
             (Mix::Warps, 0..=2) => self.warp_operation(),
             (Mix::Integers | Mix::Anything, 0..=4) => self.arbitrary(),
             (_, 5) if self.program.stage == Stage::Compute => self.memory_operation(),
+            // An arbitrary instruction could read these floats, and devices differ on the sign of a zero.
+            (Mix::Modelled | Mix::Anything, 6) => self.vector_code(),
             _ => self.arithmetic(),
         }
     }

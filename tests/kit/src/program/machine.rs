@@ -8,6 +8,7 @@ use super::{Line, REGISTERS, ROW_WORDS};
 #[derive(Clone, Default)]
 pub struct Thread {
     pub r: [u32; REGISTERS as usize],
+    pub floats: [f32; 16],
     pub p: [bool; 7],
     pub zero: bool,
     pub sign: bool,

@@ -23,13 +23,15 @@ impl Generator<'_, '_> {
         let ([d, a], space, guard) = ([(); 2].map(|()| self.register()), self.random.below(3) as usize, self.guard());
         let (suffix, bytes, signed) =
             self.random.pick(&[("", 4, false), ("", 4, false), (".U8", 1, false), (".S8", 1, true), (".S16", 2, true)]);
-        let mask = (32 - bytes) & if self.random.one_in(3) { 0 } else { 31 };
-        let (name, address, place) = [
+        let stride = if self.random.one_in(3) { 32 } else { self.stride.max(bytes) };
+        let (mask, displacement) = (32 - stride, self.random.below((stride / bytes) as u32) as usize * bytes);
+        let (name, address, start) = [
             // The flags are saved around the carry.
-            ("G.E", "P2R.CC R26, RZ, 0xf; IADD R24.CC, R24, R22; IADD.X R25, R23, RZ; R2P.CC R26, 0xf", "[R24+32]"),
-            ("L", "NOP", "[R24]"),
-            ("S", "IADD R24, R24, R19", "[R24]"),
+            ("G.E", "P2R.CC R26, RZ, 0xf; IADD R24.CC, R24, R22; IADD.X R25, R23, RZ; R2P.CC R26, 0xf", 32),
+            ("L", "NOP", 0),
+            ("S", "IADD R24, R24, R19", 0),
         ][space];
+        let place = format!("[R24+{}]", start + displacement);
         let operation = self.random.below(if bytes == 4 && space != 1 { 3 } else { 2 });
         let access = match operation {
             0 => format!("LD{name}{suffix} R{d}, {place}"),
@@ -38,7 +40,7 @@ impl Generator<'_, '_> {
         };
         let effect = Action::each(move |it| {
             let (value, enabled) = (it.r[d], guard.holds(it));
-            let memory = &mut it.memory[space][it.r[a] as usize & mask..][..bytes];
+            let memory = &mut it.memory[space][(it.r[a] as usize & mask) + displacement..][..bytes];
             let sign = if signed && memory[bytes - 1] >= 0x80 { u32::MAX } else { 0 };
             let old = memory.iter().rev().fold(sign, |word, &byte| word << 8 | u32::from(byte));
             let (new, result) = [(old, old), (value, value), (old.wrapping_add(value), old)][operation as usize];

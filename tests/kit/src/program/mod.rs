@@ -1,13 +1,15 @@
 //! Random programs that are well formed and that end, however wild their control flow.
 //!
 //! Each thread has a row of [`ROW_WORDS`] words in the buffer at `c[0][0x310]`. It starts with the first half in R0 to R7,
-//! may use the second half as memory, and ends by storing those registers back. `c[1]` holds [`Program::literals`].
+//! may use the second half as memory, and ends by storing those registers back. `c[1]` holds [`Program::literals`], and
+//! `c[3]` the [`FLOAT_ROWS`].
 
 mod arbitrary;
 mod arithmetic;
 mod flow;
 mod machine;
 mod memory;
+mod vectors;
 
 use std::fmt;
 use std::ops::Range;
@@ -16,6 +18,7 @@ use heaviside_recompiler::Stage;
 use heaviside_recompiler::isa::{self, Assembly};
 
 use self::machine::{Action, Guard};
+pub use self::vectors::FLOAT_ROWS;
 use crate::Random;
 
 /// The registers that a program computes in.

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use heaviside_recompiler::{Profile, Stage};
-use heaviside_testkit::glsl::{BUFFER_WORDS, random_shader};
+use heaviside_testkit::glsl::{BUFFER_WORDS, random_shader, shrunk};
 use heaviside_testkit::{Random, for_each_seed};
 use heaviside_tools::suite::Step;
 use heaviside_vulkan::device::{DeviceOptions, OwnedDevice};
@@ -70,6 +70,10 @@ fn random_glsl_is_the_same_through_maxwell_code() {
         let random = &mut Random::new(seed);
         let statements = random.within(4..32);
         let source = random_shader(random, statements);
-        compare(&device, &source, random).map_err(|error| format!("{error:#}\n{source}"))
+        let check = |source: &str| compare(&device, source, &mut random.clone());
+        check(&source).map_err(|first| {
+            let smallest = shrunk(&source, |smaller| check(smaller).is_err());
+            format!("{:#}\n{smallest}", check(&smallest).err().unwrap_or(first))
+        })
     });
 }
