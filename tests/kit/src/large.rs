@@ -54,7 +54,10 @@ impl Shape {
                 }
                 Self::Branches => format!("{test}; SSY L{n}; @P0 SYNC; {work}; {store}; SYNC; L{n}:"),
                 Self::Loops => format!("L{n}: {work}; {store}; {work}; IADD R{b}, R{b}, 1; {test}; @P0 BRA L{n}"),
-                Self::Tangle => format!("L{n}: {work}; {store}; {work}; {work}; {test}; @P0 BRA L{}", n * 7919 % units),
+                // One switch leads to all targets, so the largest program can have only every third label as one.
+                Self::Tangle => {
+                    format!("L{n}: {work}; {store}; {work}; {work}; {test}; @P0 BRA L{}", n * 7919 % units / 3 * 3)
+                }
                 Self::Breaks => format!("{work}; {store}; {work}; {work}; {work}; {test}; @P0 BRK"),
                 Self::Accesses => format!(
                     "IADD R22.CC, R{a}, c[0][{}]; IADD.X R23, RZ, c[0][{}]; LDG.E R{b}, [R22]; \
