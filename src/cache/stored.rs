@@ -66,8 +66,8 @@ pub(super) fn pack(code: &[u64]) -> CacheResult<Vec<u8>> {
     let planes: Vec<u8> = (0..8).flat_map(|plane| code.iter().map(move |word| word.to_le_bytes()[plane])).collect();
     let mut packed = vec![0; zlib_rs::compress_bound(planes.len())];
     DEFLATERS.with_borrow_mut(|[fixed, dynamic]| {
-        // Building Huffman tables for a short program would take longer than translating it.
-        let deflate = if planes.len() <= 1024 { fixed } else { dynamic };
+        // Huffman tables of its own save a short program little, and are slow to build both here and when it is read.
+        let deflate = if planes.len() <= 8192 { fixed } else { dynamic };
         deflate.reset();
         match deflate.compress(&planes, &mut packed, DeflateFlush::Finish) {
             Ok(Status::StreamEnd) => Ok(packed[..deflate.total_out() as usize].to_vec()),

@@ -5,6 +5,7 @@ use std::fs;
 use heaviside::PipelineRecord;
 use heaviside::cache::{Added, CacheError, CacheFile, DiskCache, Origin, VERSION};
 use heaviside::recompiler::ConstantAddress;
+use heaviside_testkit::Random;
 
 use crate::{Place, Session, number_of, numbered, records};
 
@@ -83,6 +84,18 @@ fn code_is_stored_once_and_compressed() {
     assert_eq!((summary.pipelines, summary.programs, summary.code_bytes), (100, 101, 8000 + 160));
     assert!(summary.compressed_code_bytes < 500, "{summary:?}");
     assert_eq!(records(&place.path), variants);
+}
+
+#[test]
+fn code_of_any_length_comes_back_even_if_it_does_not_compress() {
+    let mut random = Random::new(0);
+    let with_words = |count: u32| {
+        let mut record = numbered(count);
+        record.programs[0].code = (0..count).map(|_| random.bits()).collect();
+        record
+    };
+    let wanted = [1, 100, 1024, 1025, 20_000].map(with_words);
+    assert_eq!(records(&Place::holding(&wanted).path), wanted);
 }
 
 #[test]
