@@ -54,9 +54,10 @@ impl Shape {
                 }
                 Self::Branches => format!("{test}; SSY L{n}; @P0 SYNC; {work}; {store}; SYNC; L{n}:"),
                 Self::Loops => format!("L{n}: {work}; {store}; {work}; IADD R{b}, R{b}, 1; {test}; @P0 BRA L{n}"),
-                // One switch leads to all targets, so the largest program can have only every third label as one.
                 Self::Tangle => {
-                    format!("L{n}: {work}; {store}; {work}; {work}; {test}; @P0 BRA L{}", n * 7919 % units / 3 * 3)
+                    // One switch leads to all targets, and to the entry.
+                    let target = n * 7919 % units.min(limits::SWITCH_CASES.most as usize - 1);
+                    format!("L{n}: {work}; {store}; {work}; {work}; {test}; @P0 BRA L{target}")
                 }
                 Self::Breaks => format!("{work}; {store}; {work}; {work}; {work}; {test}; @P0 BRK"),
                 Self::Accesses => format!(
