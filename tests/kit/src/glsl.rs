@@ -72,7 +72,7 @@ pub fn random_shader(random: &mut Random, statements: u32) -> String {
 }
 
 /// Drops the statements of a [`random_shader`] for as long as it still `fails`.
-pub fn shrunk(source: &str, mut fails: impl FnMut(&str) -> bool) -> String {
+pub fn shrunk(source: &str, mut fails: impl FnMut(&String) -> bool) -> String {
     let mut lines: Vec<&str> = source.split_inclusive('\n').collect();
     let main = lines.iter().position(|line| line.starts_with("void main")).unwrap_or(0);
     for index in (PROLOGUE.lines().count()..main).rev() {

@@ -9,7 +9,7 @@ use heaviside_testkit::{Random, for_each_seed};
 use heaviside_tools::replay::Validator;
 use heaviside_tools::suite::{Bytes, Step};
 
-use crate::harness::{Host, bytes, empty_case, guest_code, words};
+use crate::harness::{Host, bytes, empty_case, guest_code, report, words};
 
 /// More than a warp, and not a whole number of them.
 const THREADS: usize = 40;
@@ -60,15 +60,7 @@ fn compare(seed: u64, mix: Mix) -> Result<(), String> {
         Ok(())
     };
     let statements = random.within(4..if mix == Mix::Warps { 16 } else { 60 });
-    report(Program::random(random, Stage::Compute, mix, statements), check)
-}
-
-/// Fails with the smallest program that `check` still fails on.
-fn report(program: Program, check: impl Fn(&Program) -> Result<()>) -> Result<(), String> {
-    check(&program).map_err(|first| {
-        let smallest = program.shrunk(|smaller| check(smaller).is_err());
-        format!("{:#}\n{smallest}", check(&smallest).err().unwrap_or(first))
-    })
+    report(Program::random(random, Stage::Compute, mix, statements), |program, fails| program.shrunk(fails), check)
 }
 
 #[test]

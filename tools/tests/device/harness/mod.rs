@@ -8,6 +8,7 @@ mod values;
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::fmt::Display;
 
 use anyhow::{Error, Result, ensure};
 use heaviside_recompiler::isa::Assembly;
@@ -95,4 +96,16 @@ pub fn bytes(words: &[u32]) -> Bytes {
 
 pub fn words(bytes: &[u8]) -> Vec<u32> {
     bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
+}
+
+/// Fails with the smallest program that `check` still fails on.
+pub fn report<T: Display>(
+    program: T,
+    shrink: impl FnOnce(T, &dyn Fn(&T) -> bool) -> T,
+    check: impl Fn(&T) -> Result<()>,
+) -> Result<(), String> {
+    check(&program).map_err(|first| {
+        let smallest = shrink(program, &|smaller| check(smaller).is_err());
+        format!("{:#}\n{smallest}", check(&smallest).err().unwrap_or(first))
+    })
 }

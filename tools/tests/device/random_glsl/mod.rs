@@ -12,7 +12,7 @@ use heaviside_tools::suite::Step;
 use heaviside_vulkan::device::{DeviceOptions, OwnedDevice};
 use serde_json::Value as Json;
 
-use crate::harness::{Host, bytes, empty_case, words};
+use crate::harness::{Host, bytes, empty_case, report, words};
 
 const GLSL2MAXWELL: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../shared/tools/glsl2maxwell");
 /// The buffer lies across a multiple of 4 GiB.
@@ -70,10 +70,6 @@ fn random_glsl_is_the_same_through_maxwell_code() {
         let random = &mut Random::new(seed);
         let statements = random.within(4..32);
         let source = random_shader(random, statements);
-        let check = |source: &str| compare(&device, source, &mut random.clone());
-        check(&source).map_err(|first| {
-            let smallest = shrunk(&source, |smaller| check(smaller).is_err());
-            format!("{:#}\n{smallest}", check(&smallest).err().unwrap_or(first))
-        })
+        report(source, |source, fails| shrunk(&source, fails), |source| compare(&device, source, &mut random.clone()))
     });
 }
